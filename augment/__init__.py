@@ -13,11 +13,10 @@ from augment.transforms import (
     Scale,
     Transform,
 )
-from augment.views import VIEW_A, VIEW_B
+from augment.views import VIEW_A, view_b
 
 __all__ = [
     "VIEW_A",
-    "VIEW_B",
     "Affine",
     "Cloud",
     "ColourJitter",
@@ -30,4 +29,5 @@ __all__ = [
     "Rotate",
     "Scale",
     "Transform",
+    "view_b",
 ]

@@ -12,4 +12,7 @@ from augment.transforms import (
 )
 
 VIEW_A = Compose((Rotate(), Flip(), Scale(), Offset()))
-VIEW_B = Compose((Affine(), VIEW_A, PositionJitter(), ColourJitter()))
+
+
+def view_b(jitter: float) -> Compose:
+    return Compose((Affine(), VIEW_A, PositionJitter(jitter), ColourJitter()))

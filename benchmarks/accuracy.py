@@ -1,72 +1,47 @@
-"""mIoU from 264 clicks, through the real commands. Further flags go to `pl fit`."""
+"""The targets of scans.yaml, on the aerial scans, on hills, in rooms and in streets."""
 
-import csv
-import json
-import tempfile
-import time
-from argparse import Namespace
-from pathlib import Path
-from statistics import mean
-
+from benchmarks import tasks
+from benchmarks.experiment import BRIEF, Fit, compare, miou, over_draws, report
 from benchmarks.forest import forest_scores
-from benchmarks.lidarhd import fit_flags, parser_with_data, pl
+from benchmarks.lidarhd import parser_with_data
 from benchmarks.targets import Targets
-
-RECIPES = {
-    "PointMatch": [],
-    "no consistency": ["--model.consistency_weight=0"],
-    "bf16": ["--trainer.precision=bf16-mixed"],
-}
-
-
-def fit_and_score(
-    data: Path, draw: int, split: str, flags: list[str], config: str = "scans.yaml"
-) -> dict:
-    """The scores, the minutes of the fit, and the last value of all that it logged."""
-    with tempfile.TemporaryDirectory() as run:
-        start = time.perf_counter()
-        pl("fit", *fit_flags(data, draw, config), f"--trainer.default_root_dir={run}", *flags)
-        minutes = (time.perf_counter() - start) / 60
-        model, out = Path(run, "model.ckpt"), Path(run, "out")
-        pl("predict", model, data / split, "--output", out)
-        scores = json.loads(pl("score", out, data / split, "--model", model, "--json"))
-        with Path(run, "logs/version_0/metrics.csv").open() as file:
-            logged = {k: float(v) for row in csv.DictReader(file) for k, v in row.items() if v}
-    return scores | {"minutes": minutes, "logged": logged}
-
-
-def report(name: str, draw: int, scores: dict) -> dict:
-    classes = ", ".join(f"{name} {iou:.1f}" for name, iou in scores["iou"].items())
-    took = f", fit in {scores['minutes']:.1f} min" if "minutes" in scores else ""
-    print(f"{name:15} draw {draw}: mIoU {scores['miou']:.1f} ({classes}){took}", flush=True)
-    return scores
-
-
-def parse_splits(description: str | None) -> tuple[Namespace, list[str]]:
-    parser = parser_with_data(description)
-    parser.add_argument("--split", default="val", help="choose settings on train; report val")
-    parser.add_argument("--draws", type=int, nargs="+", default=[0, 1, 2])
-    return parser.parse_known_args()
 
 
 def main() -> None:
-    args, flags = parse_splits(__doc__)
-    data, split = args.data, args.split
-
-    results = {
-        name: [report(name, d, fit_and_score(data, d, split, own + flags)) for d in args.draws]
-        for name, own in RECIPES.items()
+    data = parser_with_data(__doc__).parse_args().data
+    aerial, hills, rooms, streets = (make(data) for make in tasks.TASKS.values())
+    default = over_draws(aerial, cores=2)
+    val, train = (compare({"default": default}, split)["default"] for split in ("val", "train"))
+    lifted = report("those models on hills", [fit.scores(hills.folder / "val") for fit in default])
+    arms = {
+        "no consistency": over_draws(aerial, "--model.consistency_weight=0"),
+        "rooms": over_draws(rooms),
+        "rooms, all labels": [Fit(rooms, None)],
+        "brief": over_draws(aerial, *BRIEF),
+        "brief, wrong clicks": [Fit(aerial, tasks.mistaken(aerial, d), BRIEF) for d in tasks.DRAWS],
+        "brief, hills": over_draws(hills, *BRIEF),
+        "brief, streets": over_draws(streets, *BRIEF),
     }
-    results["forest"] = [
-        report("forest", draw, forest_scores(data, draw, split).to_dict()) for draw in args.draws
-    ]
-    means = {name: mean(each["miou"] for each in runs) for name, runs in results.items()}
-    print("Means:", ", ".join(f"{name} {miou:.1f}" for name, miou in means.items()))
+    means = {name: miou(runs) for name, runs in compare(arms, "val").items()}
+    for name, task in (
+        ("aerial", aerial),
+        ("hills", hills),
+        ("rooms", rooms),
+        ("streets", streets),
+    ):
+        report(f"forest, {name}", [forest_scores(task, task.clicks(d)) for d in tasks.DRAWS])
+    forest = report("forest, aerial, all labels", [forest_scores(aerial, None)])
     with Targets() as targets:
-        targets.at_least("mIoU", means["PointMatch"], 58)
-        targets.at_least("from consistency", means["PointMatch"] - means["no consistency"], 3)
-        targets.at_most("lost in bf16", means["PointMatch"] - means["bf16"], 0)
-        targets.at_most("minutes a fit", max(run["minutes"] for run in results["PointMatch"]), 10)
+        targets.at_least("mIoU on val/", miou(val), 68)
+        targets.at_most("minutes a fit", max(run["minutes"] for run in val), 10)
+        targets.at_least("mIoU on train/", miou(train), 70)
+        targets.at_least("over the forest with all labels", miou(val) - miou(forest), 0)
+        targets.at_least("mIoU after two minutes", means["brief"], 60)
+        targets.at_least("from consistency", miou(val) - means["no consistency"], 3)
+        share = 100 * means["rooms"] / means["rooms, all labels"]
+        targets.at_least("% of the rooms' mIoU with all labels", share, 97)
+        targets.at_most("lost to wrong clicks", means["brief"] - means["brief, wrong clicks"], 3)
+        targets.at_most("lost on hills that it never saw", miou(val) - miou(lifted), 3)
 
 
 if __name__ == "__main__":

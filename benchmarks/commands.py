@@ -8,8 +8,9 @@ from pathlib import Path
 
 import laspy
 
-from benchmarks.lidarhd import fit_flags, parser_with_data, pl
+from benchmarks.lidarhd import parser_with_data, pl
 from benchmarks.targets import Targets
+from benchmarks.tasks import aerial
 from pointmatch import load_model, read_scan
 
 
@@ -33,9 +34,15 @@ def mosaic(source: Path, side: int, path: Path) -> Path:
 
 def main() -> None:
     data = parser_with_data(__doc__).parse_args().data
+    task = aerial(data)
     tile = max((data / "val").iterdir(), key=lambda path: len(read_scan(path)))
     with tempfile.TemporaryDirectory() as run:
-        pl("fit", *fit_flags(data), "--trainer.max_steps=5", f"--trainer.default_root_dir={run}")
+        pl(
+            "fit",
+            *task.flags(task.clicks(0)),
+            "--trainer.max_steps=5",
+            f"--trainer.default_root_dir={run}",
+        )
         checkpoint, out = Path(run, "model.ckpt"), Path(run, "out")
         model = load_model(checkpoint)
         model.segment(read_scan(tile))  # loads the compiled code

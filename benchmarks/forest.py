@@ -1,13 +1,14 @@
 """The classical rival: a random forest on geometric features at several scales."""
 
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
-from benchmarks import lidarhd
-from pointmatch import Scan, read_scan
+from benchmarks.tasks import Task
+from pointmatch import read_scan
 from pointmatch.datasets.scene import prepare_scene
 from pointmatch.datasets.spec import InputSpec
 from pointmatch.inference.scores import Scores, confusion_matrix
@@ -15,27 +16,39 @@ from pointmatch.io.files import find_scans
 from pointmatch.supervision.matching import click_labels, click_points, clicks_by_scan
 
 SCALES = (0.5, 1, 2, 4)  # times the network's voxel size
+TREES, POINTS_A_TREE = 200, 50_000
 
 
-def describe(scan: Scan, spec: InputSpec) -> np.ndarray:  # (N, F)
+@cache
+def describe(path: Path, spec: InputSpec) -> np.ndarray:  # (N, F)
     """All that the network is told, at each scale: heights, shape, intensity and returns."""
-    scenes = (prepare_scene(scan, replace(spec, voxel_size=k * spec.voxel_size)) for k in SCALES)
+    scan, specs = read_scan(path), (replace(spec, voxel_size=k * spec.voxel_size) for k in SCALES)
+    scenes = (prepare_scene(scan, each, partition=False) for each in specs)
     return np.hstack([scene.features[scene.rows] for scene in scenes])
 
 
-def forest_scores(data: Path, draw: int, split: str) -> Scores:
-    spec, scans = lidarhd.data_module(data, draw).spec, find_scans(data / "train")
+def forest_scores(task: Task, clicks: Path | None, split: str = "val") -> dict:
+    """Without clicks, it learns from all labels."""
+    spec = task.spec()
+    scans, classes = find_scans(task.folder / "train"), spec.classes
     features, labels = [], []
-    for name, clicks in clicks_by_scan(data / f"clicks/draw{draw}", scans).items():
+    for name, own in (clicks_by_scan(clicks, scans) if clicks else dict.fromkeys(scans)).items():
         scan = read_scan(scans[name])
-        features.append(describe(scan, spec)[click_points(clicks, scan, spec.voxel_size)])
-        labels.append(click_labels(clicks, spec.classes))
-    forest = RandomForestClassifier(200, n_jobs=-1, random_state=0)
+        if own is None:
+            rows = np.flatnonzero((truth := scan.labels(classes)) >= 0)
+            labels.append(truth[rows])
+        else:
+            rows = click_points(own, scan, spec.voxel_size)
+            labels.append(click_labels(own, classes))
+        features.append(describe(scans[name], spec)[rows])
+    drawn = min(POINTS_A_TREE, sum(map(len, labels)))
+    forest = RandomForestClassifier(TREES, max_samples=drawn, n_jobs=-1, random_state=0)
     forest.fit(np.vstack(features), np.concatenate(labels))
 
-    classes = spec.classes
     confusions = [
-        confusion_matrix(scan.labels(classes), forest.predict(describe(scan, spec)), len(classes))
-        for scan in map(read_scan, find_scans(data / split).values())
+        confusion_matrix(
+            read_scan(path).labels(classes), forest.predict(describe(path, spec)), len(classes)
+        )
+        for path in find_scans(task.folder / split).values()
     ]
-    return Scores(classes.names, np.sum(confusions, axis=0))
+    return Scores(classes.names, np.sum(confusions, axis=0)).to_dict()

@@ -1,6 +1,6 @@
 """The real scans: crops of IGN's LiDAR HD, in train/, val/ and clicks/draw0 to draw2."""
 
-import json
+import os
 import subprocess
 import sys
 from argparse import ArgumentParser
@@ -21,19 +21,11 @@ def data_module(data: Path, draw: int = 0) -> ScanDataModule:
     return ScanDataModule(data / "train", data / f"clicks/draw{draw}", classes=dict(CLASSES))
 
 
-def fit_flags(data: Path, draw: int = 0, config: str = "scans.yaml") -> list[str]:
-    return [
-        f"--config={config}",
-        f"--data.train={data}/train",
-        f"--data.clicks={data}/clicks/draw{draw}",
-        f"--data.classes={json.dumps(CLASSES)}",
-    ]
-
-
-def pl(*words: object) -> str:
+def pl(*words: object, cores: int | None = None) -> str:
     """Run the installed command in a fresh process, and return what it prints."""
     command = [Path(sys.executable).with_name("pl"), *map(str, words)]
-    done = subprocess.run(command, capture_output=True, text=True)
+    limit = {"OMP_NUM_THREADS": str(cores)} if cores else {}
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | limit)
     if done.returncode:
         raise SystemExit(done.stderr)
     return done.stdout

@@ -1,12 +1,11 @@
 """SSPC-Net from 264 clicks, with its ablations. Further flags go to `pl fit`."""
 
 import time
-from pathlib import Path
 from statistics import mean
 
-from benchmarks.accuracy import fit_and_score, parse_splits, report
-from benchmarks.lidarhd import data_module
+from benchmarks.experiment import compare, over_draws, parse
 from benchmarks.targets import Targets
+from benchmarks.tasks import Task
 from pointmatch import read_scan
 from pointmatch.datasets.scene import prepare_scene
 from pointmatch.inference.scores import Scores, confusion_matrix
@@ -22,10 +21,10 @@ RECIPES = {
 }
 
 
-def graph_speed_and_ceiling(data: Path, split: str) -> tuple[float, float]:
+def graph_speed_and_ceiling(task: Task, split: str) -> tuple[float, float]:
     """Points a second from a read scan to its graph, and the mIoU of each superpoint's majority."""
-    spec = data_module(data).spec
-    scans = [read_scan(path) for path in find_scans(data / split).values()]
+    spec = task.spec()
+    scans = [read_scan(path) for path in find_scans(task.folder / split).values()]
     classes, confusion, seconds = len(spec.classes), 0, 0.0
     prepare_scene(scans[0], spec)  # loads the compiled code
     for scan in scans:
@@ -40,18 +39,17 @@ def graph_speed_and_ceiling(data: Path, split: str) -> tuple[float, float]:
 
 
 def main() -> None:
-    args, flags = parse_splits(__doc__)
-    speed, ceiling = graph_speed_and_ceiling(args.data, args.split)
+    args, flags = parse(__doc__, "val")
+    speed, ceiling = graph_speed_and_ceiling(args.task, args.split)
     print(f"A perfect classifier of these superpoints: mIoU {ceiling:.1f}", flush=True)
-    results = {}
-    for name, own in RECIPES.items():
-        fit = args.split, own + flags, "scans_sspc.yaml"
-        results[name] = [report(name, d, fit_and_score(args.data, d, *fit)) for d in args.draws]
-        means = {
-            key: mean(run[key] for run in results[name])
-            for key in ("miou", "class_accuracy", "accuracy")
-        }
-        print("Means:", ", ".join(f"{key} {value:.1f}" for key, value in means.items()), flush=True)
+    arms = {
+        name: over_draws(args.task, *own, *flags, config="scans_sspc.yaml")
+        for name, own in RECIPES.items()
+    }
+    results = compare(arms, args.split)
+    for name, runs in results.items():
+        for key in ("class_accuracy", "accuracy"):
+            print(f"{name}: {key} {mean(run[key] for run in runs):.1f}")
     whole, alone = results["SSPC-Net"], results["L_s alone"]
     miou, last = mean(run["miou"] for run in whole), [run["logged"] for run in whole]
     with Targets() as targets:

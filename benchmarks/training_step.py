@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 from pytorch_lightning import Callback, LightningModule, Trainer
 
-from benchmarks.lidarhd import fit_flags, parser_with_data
+from benchmarks.lidarhd import parser_with_data
 from benchmarks.targets import Targets
+from benchmarks.tasks import aerial
 from pointmatch.cli.lightning import Command
 from pointmatch.cli.runs import build_trainer
 
@@ -51,7 +52,10 @@ class Stopwatch(Callback):
 
 def main() -> None:
     args, flags = parser_with_data(__doc__).parse_known_args()
-    command = Command([*fit_flags(args.data), f"--trainer.max_steps={WARM_UP + STEPS}", *flags])
+    task = aerial(args.data)
+    command = Command(
+        [*task.flags(task.clicks(0)), f"--trainer.max_steps={WARM_UP + STEPS}", *flags]
+    )
     trainer, watch = build_trainer(command, logger=False), Stopwatch()
     trainer.callbacks.append(watch)
     trainer.fit(command.model, command.datamodule)

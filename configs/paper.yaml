@@ -20,6 +20,13 @@ model:
     blocks: 2
     test_views: 1
     test_vote: 0
+    teacher_weight: 0
+    class_balance: 0
+    point_head: false
+    optimizer: adamw
+    consistency_start: 0
+    jitter: 0.25
+    soft_labels: false
 trainer:
   max_epochs: 512
   precision: 32-true

@@ -3,7 +3,6 @@ import torch
 
 from augment import (
     VIEW_A,
-    VIEW_B,
     Affine,
     Cloud,
     ColourJitter,
@@ -14,6 +13,7 @@ from augment import (
     PositionJitter,
     Rotate,
     Scale,
+    view_b,
 )
 
 KINDS = (Kind.SCALAR, Kind.COLOUR, Kind.LENGTH, *[Kind.DIRECTION] * 3)
@@ -38,7 +38,9 @@ def table(cloud):
     return torch.cat([cloud.points, cloud.features], dim=1)
 
 
-@pytest.mark.parametrize("transform", [*EVERY, VIEW_A, VIEW_B], ids=lambda t: type(t).__name__)
+@pytest.mark.parametrize(
+    "transform", [*EVERY, VIEW_A, view_b(0.25)], ids=lambda t: type(t).__name__
+)
 def test_the_seed_alone_decides_and_the_input_stays(transform, cloud):
     before, state = table(cloud), torch.get_rng_state()
     first, *others = (table(seeded(transform, cloud, seed)) for seed in (0, *range(8)))
@@ -46,7 +48,7 @@ def test_the_seed_alone_decides_and_the_input_stays(transform, cloud):
     assert torch.equal(table(cloud), before) and torch.equal(torch.get_rng_state(), state)
 
 
-@pytest.mark.parametrize("view", [VIEW_A, VIEW_B])
+@pytest.mark.parametrize("view", [VIEW_A, view_b(0.25)])
 @pytest.mark.parametrize("seed", range(4))
 def test_row_i_stays_the_same_point(view, cloud, seed):
     source, target = (

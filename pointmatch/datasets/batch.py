@@ -37,6 +37,7 @@ class Batch(NamedTuple):
     sizes: tuple[int, ...]  # points in each crop
     seeds: tuple[int, ...]  # for the views of each crop
     graph: Graph | None = None  # where the scenes have one
+    answers: Tensor | None = None  # (N, C) uint8: the teacher's, where there is one
 
 
 def collate(crops: Sequence[Batch]) -> Batch:
@@ -49,6 +50,7 @@ def collate(crops: Sequence[Batch]) -> Batch:
             torch.cat([each.edges + offsets[i] for i, each in enumerate(graphs)], dim=1),
             torch.cat([each.features for each in graphs]),
         )
+    answers = [crop.answers for crop in crops if crop.answers is not None]
     return Batch(
         torch.cat([crop.points for crop in crops]),
         torch.cat([crop.features for crop in crops]),
@@ -57,4 +59,5 @@ def collate(crops: Sequence[Batch]) -> Batch:
         tuple(len(crop.points) for crop in crops),
         tuple(crop.seeds[0] for crop in crops),
         graph,
+        torch.cat(answers) if answers else None,
     )

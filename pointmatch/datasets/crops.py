@@ -25,8 +25,9 @@ class Crops(Dataset[Batch]):
         side: float,  # in voxels
         max_points: int,
         seed: int,
+        lessons: Sequence[np.ndarray] | None = None,
     ) -> None:
-        self.scenes, self.labels = scenes, labels
+        self.scenes, self.labels, self.lessons = scenes, labels, lessons
         self.side, self.max_points, self.seed = side, max_points, seed
         self.sizes = np.array([len(scene.points) for scene in scenes])
         self.clicks = np.array([len(weak.rows) for weak in labels])
@@ -34,10 +35,10 @@ class Crops(Dataset[Batch]):
     def __getitem__(self, index: int) -> Batch:
         rng = np.random.default_rng([self.seed, index])
         number, anchor = self._anchor(rng, at_click=index % 4 != 3)
-        scene, weak = self.scenes[number], self.labels[number]
+        scene = self.scenes[number]
         centre = scene.points[anchor] + np.append(rng.uniform(-0.4, 0.4, 2) * self.side, 0)
         rows = window(scene.points, centre[:2] - self.side / 2, centre[:2] + self.side / 2)
-        return _sample(number, scene, weak, rows, centre, THINNEST, self.max_points, rng)
+        return _sample(self, number, scene, rows, centre, THINNEST, rng)
 
     def _anchor(self, rng: np.random.Generator, at_click: bool) -> tuple[int, int]:
         """A scene and a point in it: any click, or any point, with equal chances."""
@@ -55,25 +56,25 @@ class WholeScenes(Dataset[Batch]):
     labels: Sequence[WeakLabels]
     max_points: int
     seed: int
+    lessons: Sequence[np.ndarray] | None = None
 
     def __getitem__(self, index: int) -> Batch:
         turn, place = divmod(index, len(self.scenes))
         number = np.random.default_rng([self.seed, turn, 1]).permutation(len(self.scenes))[place]
         scene, rng = self.scenes[number], np.random.default_rng([self.seed, index])
-        rows = np.arange(len(scene.points))
-        return _sample(number, scene, self.labels[number], rows, None, 1, self.max_points, rng)
+        return _sample(self, number, scene, np.arange(len(scene.points)), None, 1, rng)
 
 
 def _sample(
+    source: Crops | WholeScenes,
     number: int,
     scene: Scene,
-    weak: WeakLabels,
     rows: np.ndarray,  # sorted
     centre: np.ndarray | None,  # (3,); None keeps the scene's own
     thinnest: float,
-    max_points: int,
     rng: np.random.Generator,
 ) -> Batch:
+    weak, lessons, max_points = source.labels[number], source.lessons, source.max_points
     clicks = np.arange(*np.searchsorted(weak.rows, [rows[0], rows[-1] + 1]))
     places = np.searchsorted(rows, weak.rows[clicks])
     inside = rows[places] == weak.rows[clicks]
@@ -101,6 +102,7 @@ def _sample(
         (len(rows),),
         (int(rng.integers(2**62)),),
         Graph.of(scene, np.flatnonzero(present), number) if scene.has_graph else None,
+        None if lessons is None else torch.from_numpy(lessons[number].take(rows, axis=0)),
     )
 
 

@@ -30,7 +30,7 @@ def generate_room(rng: Rng, density: float = DENSITY) -> Room:
         *(("wall", (0, width, y, y, 0, height)) for y in (0, depth)),
         *(("wall", (x, x, 0, depth, 0, height)) for x in (0, width)),
     ]
-    things = [(name, _surface(rng, [box], density)) for name, box in shell]
+    things = [(name, surface(rng, [box], density)) for name, box in shell]
     things += _furnish(rng, np.array([width, depth]), density)
 
     instances = np.repeat(np.arange(len(things)), [len(points) for _, points in things])
@@ -53,7 +53,7 @@ def _furnish(rng: Rng, size: np.ndarray, density: float) -> Iterator[tuple[str, 
     taken: list[tuple[np.ndarray, np.ndarray]] = []
     wanted = ["bed", "sofa", "shelf", "cabinet", "table", "chair", "chair", "plant"]
     for name in [*wanted, *rng.choice(wanted[1:], 5).tolist()]:
-        points = _surface(rng, _MAKERS[name](rng), density)
+        points = surface(rng, _MAKERS[name](rng), density)
         for _ in range(30):
             side, free = rng.integers(4), name in ("table", "chair", "plant")
             angle = rng.uniform(0, 2 * np.pi) if free else side * np.pi / 2 + rng.normal(0, 0.03)
@@ -70,7 +70,7 @@ def _furnish(rng: Rng, size: np.ndarray, density: float) -> Iterator[tuple[str, 
                 break
 
 
-def _surface(rng: Rng, boxes: list[Box], density: float) -> np.ndarray:
+def surface(rng: Rng, boxes: list[Box], density: float) -> np.ndarray:
     """Points on the tops and sides of the boxes. A flat box is a single sheet."""
     faces = []
     for box in boxes:

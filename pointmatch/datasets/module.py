@@ -16,6 +16,7 @@ from pointmatch.datasets.batch import Batch, collate
 from pointmatch.datasets.cache import cache_folder
 from pointmatch.datasets.crops import FreshIndices
 from pointmatch.datasets.lazy import Lazy
+from pointmatch.datasets.lessons import Lessons
 from pointmatch.datasets.spec import InputSpec
 from pointmatch.datasets.splits import TrainingSet
 from pointmatch.datasets.truth import Evaluation
@@ -37,11 +38,13 @@ class SceneDataModule(LightningDataModule):
         require_within(1, MAX_ITEMS // 2, batch_size=batch_size)  # a crop has two views
         self.batch_size, self.num_workers = batch_size, num_workers
         self.cache_dir = cache_folder(cache_dir)
-        self.graph = False
+        self.graph = self.taught = False
+        self._lessons: Lessons | None = None
 
     def serve(self, model: Any) -> None:
         """Prepare scenes as this model's method needs them."""
         self.graph = getattr(model, "needs_graph", False)
+        self.taught = getattr(model, "needs_teacher", False)
 
     @property
     def training_set(self) -> TrainingSet:
@@ -67,10 +70,20 @@ class SceneDataModule(LightningDataModule):
     def spec(self) -> InputSpec:
         return self.training_set.spec
 
+    @property
+    def lessons(self) -> Lessons | None:
+        """The teacher's answers, for a model that learns from them."""
+        if not self.taught:
+            return None
+        if self._lessons is None or self._lessons.training is not self.training_set:
+            self._lessons = Lessons.of(self.training_set, self.cache_dir)
+        return self._lessons
+
     def prepare(self) -> None:
         """Check and cache all that a fit reads, so that no file stops it after its first step."""
         self.prepare_data()
         self.evaluations("val", self.spec)
+        _ = self.lessons
 
     def setup(self, stage: str) -> None:
         if self.trainer:

@@ -127,6 +127,9 @@ class Prepared:
         entries = self._entries(item)
         return Evaluation(entries.scene(), entries.truth().labels)
 
+    def key(self, items: Sequence[Item]) -> str:
+        return key_of([self._entries(item).paths["weak"].name for item in items])
+
     def build(self, items: Sequence[Item], workers: int | None) -> None:
         """Prepare what the cache lacks. Of ranks that start together, one does it."""
         if not (todo := self._lacking(items)):

@@ -150,11 +150,12 @@ class PublicDataModule(SceneDataModule):
         if not tally.labels:
             raise InputError(f"labels {protocol} gives no label in {self.root}.")
         scenes, weak = Lazy(prepared.scene, items), Lazy(prepared.weak, items)
-        return TrainingSet(spec, scenes, weak, tally, Lazy(prepared.truth, items))
+        truths = Lazy(prepared.truth, items)
+        return TrainingSet(spec, scenes, weak, tally, truths, prepared.key(items))
 
     def samples(self, seed: int) -> WholeScenes:
         training = self.training_set
-        return WholeScenes(training.scenes, training.labels, self.max_points, seed)
+        return WholeScenes(training.scenes, training.labels, self.max_points, seed, self.lessons)
 
     def epoch_steps(self, batch_size: int) -> int:
         return -(-len(self.training_set.scenes) // batch_size)

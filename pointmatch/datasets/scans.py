@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from pointmatch.datasets import survey
 from pointmatch.datasets.crops import Crops
@@ -17,6 +18,9 @@ from pointmatch.io.clicks import Click
 from pointmatch.io.files import find_scans, read_scan
 from pointmatch.progress import with_progress
 from pointmatch.supervision.matching import clicks_by_scan
+
+# Points in a crop, and crops in a step: a U-Net learns best from many, and a graph needs wide ones.
+_USUAL = {False: (3_000, 8), True: (10_000, 4)}
 
 
 class ScanDataModule(SceneDataModule):
@@ -37,8 +41,9 @@ class ScanDataModule(SceneDataModule):
         partition: The superpoints: ward (the default), spg, or mesh for the segments of ScanNet.
         crop_size: The side of a crop, in the unit of the scans. By default, from `crop_points`.
         crop_points: The thinned points in a typical crop. None has over three times as many.
+            By default 3,000, or 10,000 for SSPC-Net.
         spread_radius: How many voxels a click spreads within its superpoint. Null sets no limit.
-        batch_size: Crops in a step, over all devices.
+        batch_size: Crops in a step, over all devices. By default 8, or 4 for SSPC-Net.
         steps_per_epoch: A run is saved after each epoch.
         num_workers: Processes that cut crops. The CPU needs none.
         cache_dir: Where prepared scans are kept. By default, the user's cache folder.
@@ -56,14 +61,16 @@ class ScanDataModule(SceneDataModule):
         features: list[str] | None = None,
         partition: Partition | None = None,
         crop_size: float | None = None,
-        crop_points: int = 10_000,
+        crop_points: int | None = None,
         spread_radius: float | None = None,
-        batch_size: int = 4,
+        batch_size: int | None = None,
         steps_per_epoch: int = 100,
         num_workers: int = 0,
         cache_dir: str | Path | None = None,
     ) -> None:
-        super().__init__(batch_size, num_workers, cache_dir)
+        super().__init__(
+            _USUAL[False][1] if batch_size is None else batch_size, num_workers, cache_dir
+        )
         require_positive(
             voxel_size=voxel_size,
             crop_size=crop_size,
@@ -74,10 +81,17 @@ class ScanDataModule(SceneDataModule):
         self.train, self.clicks, self.val, self.label_field = train, clicks, val, label_field
         self.classes = None if classes is None else Classes.parse(classes)
         self.voxel_size, self.features = voxel_size, check_features(features)
-        self.crop_size, self.crop_points, self.spread_radius = crop_size, crop_points, spread_radius
+        self.crop_size, self.spread_radius = crop_size, spread_radius
+        self.crop_points, self._asked = crop_points or _USUAL[False][0], (crop_points, batch_size)
         self.test, self.partition, self.steps_per_epoch = test, partition, steps_per_epoch
         self._training: TrainingSet | None = None
         self._evaluations: dict[tuple[str, InputSpec], Sequence[Evaluation]] = {}
+
+    def serve(self, model: Any) -> None:
+        super().serve(model)
+        self.crop_points, self.batch_size = (
+            asked or usual for asked, usual in zip(self._asked, _USUAL[self.graph], strict=True)
+        )
 
     @property
     def training_set(self) -> TrainingSet:
@@ -111,7 +125,8 @@ class ScanDataModule(SceneDataModule):
 
     def samples(self, seed: int) -> Crops:
         training = self.training_set
-        return Crops(training.scenes, training.labels, self.crop_side, 3 * self.crop_points, seed)
+        sizes = self.crop_side, 3 * self.crop_points
+        return Crops(training.scenes, training.labels, *sizes, seed, self.lessons)
 
     def epoch_steps(self, batch_size: int) -> int:
         return self.steps_per_epoch

@@ -1,5 +1,6 @@
 """Loading the training and validation scans, one at a time."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -8,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from pointmatch.datasets.cache import CachedScan
+from pointmatch.datasets.cache import CachedScan, key_of
 from pointmatch.datasets.lazy import Lazy
 from pointmatch.datasets.scene import Scene
 from pointmatch.datasets.spec import InputSpec
@@ -29,6 +30,7 @@ class TrainingSet:
     labels: Sequence[WeakLabels]
     tally: Tally
     truths: Sequence[np.ndarray | None]  # dense labels, for metrics alone
+    key: str  # changes with the scenes and their weak labels
 
     @classmethod
     def load(
@@ -64,7 +66,9 @@ class TrainingSet:
         tally = reduce(Tally.__add__, tallies)
         classes.require_labelled(tally.labels, path if len(scans) == 1 else path.parent)
         truths = Lazy(partial(_read_truth, classes, label_field), list(scans.values()))
-        return cls(spec, Lazy(CachedScan.scene, kept), weak, tally, truths)
+        clicked = [hashlib.sha256(np.append(w.rows, w.labels)).digest() for w in weak]
+        key = key_of([each.entry.name for each in kept], clicked, spread_radius)
+        return cls(spec, Lazy(CachedScan.scene, kept), weak, tally, truths, key)
 
 
 def _truth(scan: Scan, classes: Classes, label_field: str | None) -> np.ndarray | None:

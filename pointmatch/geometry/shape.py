@@ -26,6 +26,12 @@ def local_shape(points: np.ndarray, voxels: Groups) -> Shape:
     return Shape(neighbours, centres, *_components(moments, neighbours))
 
 
+def own_shape(points: np.ndarray, groups: Groups) -> tuple[np.ndarray, np.ndarray]:
+    """The dimensions and the normal of each group's own points."""
+    alone = np.arange(len(groups), dtype=np.int32)[None]
+    return _components(_moments(points, groups.of, len(groups)), alone)
+
+
 @njit(nogil=True, cache=True)
 def _moments(points: np.ndarray, voxel_of: np.ndarray, count: int) -> np.ndarray:
     moments = np.zeros((count, 10))
@@ -42,7 +48,7 @@ def _components(moments: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray
     normals, sums = np.empty_like(dimensions), np.empty(10)
     for i in range(len(moments)):
         sums[:] = 0
-        for k in range(27):
+        for k in range(len(neighbours)):
             j = neighbours[k, i]
             if j >= 0:
                 for m in range(10):

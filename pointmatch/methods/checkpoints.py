@@ -10,7 +10,17 @@ from pointmatch.io.classes import Classes
 from pointmatch.io.files import PathLike
 
 KEY = "pointmatch"  # holds format, method, spec and progress
-FORMAT = 1  # covers the meaning of the features too
+FORMAT = 2  # covers the meaning of the features too
+# The settings that format 2 brought, as a PointMatch model of format 1 had them.
+_BEFORE_2 = {
+    "teacher_weight": 0.0,
+    "class_balance": 0.0,
+    "point_head": False,
+    "optimizer": "adamw",
+    "consistency_start": 0.0,
+    "jitter": 0.25,
+    "soft_labels": False,
+}
 
 
 def read_checkpoint(path: PathLike) -> dict[str, Any]:
@@ -25,7 +35,14 @@ def read_checkpoint(path: PathLike) -> dict[str, Any]:
         except Exception as error:  # the unpickler raises whatever the broken bytes lead it to
             raise InputError(f"{path} is truncated, damaged or no pointmatch model.") from error
     own_entry(checkpoint, str(path))
+    checkpoint["hyper_parameters"] |= implied_settings(checkpoint)
     return checkpoint
+
+
+def implied_settings(checkpoint: dict[str, Any]) -> dict[str, Any]:
+    """Those that its format did not store, and for which today's defaults would be wrong."""
+    entry = checkpoint[KEY]
+    return _BEFORE_2 if (entry["format"], entry["method"]) == (1, "pointmatch") else {}
 
 
 def read_classes(path: PathLike) -> Classes:

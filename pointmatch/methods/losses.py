@@ -1,4 +1,8 @@
-"""PointMatch's losses, as plain functions of tensors. Each is zero when it has no point."""
+"""PointMatch's losses, as plain functions of tensors. Each is zero when it has no point.
+
+Where classes have weights, the logits are shifted by their logarithms. A heavy class is then learnt
+sooner, but not predicted more often.
+"""
 
 from typing import NamedTuple
 
@@ -19,16 +23,30 @@ def supervised_loss(
     labels: Tensor,  # (N,) -1 where there is none
 ) -> Tensor:
     """L_ce: the mean cross-entropy over the labelled points."""
-    return _summed_entropy(logits, labels) / (labels >= 0).sum().clamp(min=1)
+    picked = _logs(logits).gather(0, labels.clamp(min=0)[None])[0]
+    return torch.where(labels >= 0, -picked, 0).sum() / (labels >= 0).sum().clamp(min=1)
+
+
+def soft_loss(
+    logits: Tensor,  # (N, C)
+    targets: Tensor,  # (N, C) probabilities, or zeros
+    weights: Tensor | None = None,  # (C,)
+) -> Tensor:
+    """The mean cross-entropy over all points. With the teacher's answers, it is L_t."""
+    if weights is not None:
+        logits, targets = logits + weights.log(), targets * weights
+    return -(_logs(logits) * targets.T).sum() / max(len(logits), 1)
 
 
 def point_loss(
     logits_b: Tensor,  # (N, C)
     probabilities_a: Tensor,  # (N, C) of the same points
     threshold: float,
+    soft: bool = False,  # learn the probabilities, and not just the likeliest class
+    weights: Tensor | None = None,  # (C,)
 ) -> Consistency:
     """L_pl: view B learns the class of each point that view A is sure of."""
-    return _consistency(logits_b, _pseudo_labels(probabilities_a, threshold))
+    return _consistency(logits_b, _pseudo_labels(probabilities_a, threshold, soft), weights)
 
 
 def superpoint_loss(
@@ -36,10 +54,12 @@ def superpoint_loss(
     probabilities_a: Tensor,  # (N, C) of the same points
     superpoints: Tensor,  # (N,) ids from 0
     threshold: float,
+    soft: bool = False,
+    weights: Tensor | None = None,
 ) -> Consistency:
     """L_sp: view B learns the class of each superpoint that view A is sure of, on average."""
     votes = superpoint_means(probabilities_a.detach(), superpoints)
-    return _consistency(logits_b, _pseudo_labels(votes, threshold)[superpoints])
+    return _consistency(logits_b, _pseudo_labels(votes, threshold, soft)[superpoints], weights)
 
 
 def shift_prior(
@@ -65,17 +85,21 @@ def adaptive_weight(progress: float, period: float, alpha: float = 1.0) -> float
     return min(1.0, alpha / periods) if periods else 1.0
 
 
-def _pseudo_labels(probabilities: Tensor, threshold: float) -> Tensor:
-    confidence, labels = probabilities.detach().max(dim=1)
-    return torch.where(confidence >= threshold, labels, -1)
+def _pseudo_labels(probabilities: Tensor, threshold: float, soft: bool) -> Tensor:  # (N, C)
+    """Zeros where the confidence falls short."""
+    targets = probabilities.detach()
+    confidence, labels = targets.max(dim=1, keepdim=True)
+    if not soft:
+        targets = torch.zeros_like(targets).scatter_(1, labels, 1)
+    return torch.where(confidence >= threshold, targets, 0)
 
 
-def _consistency(logits: Tensor, labels: Tensor) -> Consistency:
-    points = max(len(labels), 1)  # all of them, not the kept ones: the loss grows with confidence
-    return Consistency(_summed_entropy(logits, labels) / points, (labels >= 0).sum() / points)
+def _consistency(logits: Tensor, targets: Tensor, weights: Tensor | None) -> Consistency:
+    """Over all points, not the kept ones: the loss grows with confidence."""
+    share = targets.any(dim=1).sum() / max(len(targets), 1)
+    return Consistency(soft_loss(logits, targets, weights), share)
 
 
-def _summed_entropy(logits: Tensor, labels: Tensor) -> Tensor:
+def _logs(logits: Tensor) -> Tensor:  # (N, C) -> (C, N)
     # With few classes, torch's softmax is several times as fast down columns as along rows.
-    picked = logits.float().T.log_softmax(dim=0).gather(0, labels.clamp(min=0)[None])[0]
-    return torch.where(labels >= 0, -picked, 0).sum()
+    return logits.float().T.log_softmax(dim=0)

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
-from augment import VIEW_A, VIEW_B, Cloud, Compose, FeatureDropout, Scale, Transform
+from augment import VIEW_A, Cloud, Compose, FeatureDropout, Scale, Transform, view_b
 from backbones import SparseUNet, voxelise
 from backbones.engines import EngineName
 from backbones.rows import take_rows
@@ -16,22 +17,26 @@ from pointmatch.datasets.scene import Scene
 from pointmatch.datasets.spec import InputSpec
 from pointmatch.errors import require_positive, require_within
 from pointmatch.inference.prediction import Inference, predict_scene
+from pointmatch.methods.heads import PointHead
 from pointmatch.methods.inputs import crops_of, softened
 from pointmatch.methods.losses import (
     adaptive_weight,
     point_loss,
     shift_prior,
+    soft_loss,
     superpoint_loss,
     supervised_loss,
 )
+from pointmatch.methods.muon import Muon
 from pointmatch.methods.schedules import Schedule
 from pointmatch.methods.segmentation import SegmentationModule
+from pointmatch.methods.teaching import Teaching
 
 _MEMORY = 0.02  # the weight of one step in the running class shares
 
 
 class PointMatchModule(SegmentationModule):
-    """A sparse U-Net that learns from clicks and from its own confident answers.
+    """A sparse U-Net that learns from clicks, from a forest, and from its own confident answers.
 
     Args:
         point_threshold: The confidence that a point's pseudo-label needs (tau).
@@ -40,7 +45,7 @@ class PointMatchModule(SegmentationModule):
         superpoint_weight: The superpoints' share of that (w). Null follows the schedule.
         period: The share of the run after which the schedule lowers w again.
         alpha: The schedule is w = min(1, alpha / periods passed).
-        prior_shift: How far the loss on the clicks allows for their class shares being unlike the
+        prior_shift: How far the losses allow for the clicks' class shares being unlike the
             predicted ones, from 0 (the paper) to 1.
         feature_dropout: The chance that view B loses each feature. The paper has 0.
         zoom: View B is also scaled by up to this factor, either way. The paper has 1.
@@ -52,21 +57,28 @@ class PointMatchModule(SegmentationModule):
         test_views: The turned views that a prediction averages, up to 4. The paper has 1.
         test_vote: The weight of a point's superpoint in a prediction. The paper has 0.
         engine: What computes its convolutions.
+        teacher_weight: The weight of the loss on the forest's answers. The paper has 0.
+        class_balance: How much more rare classes weigh in it and in view B, from 0 to 1.
+        point_head: Whether points that share a voxel may differ in class. Not in the paper.
+        optimizer: `muon` for the kernels and AdamW for the rest, or `adamw`, as in the paper.
+        consistency_start: The share of the run after which view B joins. The paper has 0.
+        jitter: How far view B moves each point, in voxels. The paper's configs have 0.25.
+        soft_labels: Whether pseudo-labels keep their probabilities. Not in the paper.
     """
 
     method = "pointmatch"
 
     def __init__(
         self,
-        point_threshold: float = 0.8,
-        superpoint_threshold: float = 0.8,
-        consistency_weight: float = 3.0,
+        point_threshold: float = 0.0,
+        superpoint_threshold: float = 0.0,
+        consistency_weight: float = 5.0,
         superpoint_weight: float | None = None,
         period: float = 0.125,
         alpha: float = 1.0,
-        prior_shift: float = 0.5,
-        feature_dropout: float = 0.3,
-        zoom: float = 1.3,
+        prior_shift: float = 0.6,
+        feature_dropout: float = 0.2,
+        zoom: float = 1.15,
         lr: float = 0.005,
         lr_schedule: Schedule = "cosine",
         weight_decay: float = 0.05,
@@ -75,6 +87,13 @@ class PointMatchModule(SegmentationModule):
         test_views: int = 4,
         test_vote: float = 0.5,
         engine: EngineName = "auto",
+        teacher_weight: float = 5.0,
+        class_balance: float = 0.4,
+        point_head: bool = True,
+        optimizer: Literal["muon", "adamw"] = "muon",
+        consistency_start: float = 0.4,
+        jitter: float = 0.05,
+        soft_labels: bool = True,
     ) -> None:
         super().__init__()
         require_within(
@@ -84,12 +103,19 @@ class PointMatchModule(SegmentationModule):
             superpoint_threshold=superpoint_threshold,
             superpoint_weight=superpoint_weight,
             prior_shift=prior_shift,
+            class_balance=class_balance,
+            consistency_start=consistency_start,
             test_vote=test_vote,
             feature_dropout=feature_dropout,
         )
         require_within(1, 4, zoom=zoom, test_views=test_views)
         require_within(
-            0, math.inf, consistency_weight=consistency_weight, weight_decay=weight_decay
+            0,
+            math.inf,
+            consistency_weight=consistency_weight,
+            teacher_weight=teacher_weight,
+            jitter=jitter,
+            weight_decay=weight_decay,
         )
         require_positive(
             period=period, alpha=alpha, lr=lr, blocks=blocks, widths=min(widths, default=0)
@@ -103,12 +129,30 @@ class PointMatchModule(SegmentationModule):
             len(spec.kinds), settings.widths, settings.blocks, settings.engine
         )
         self.head = nn.Linear(self.backbone.out_channels, len(spec.classes))
+        sizes = self.backbone.out_channels, len(spec.kinds), len(spec.classes)
+        self.point_head = PointHead(*sizes) if settings.point_head else None
         # Running means of each class's share: of the labels, and of view A's answers.
         self.shares = nn.Buffer(torch.full((2, len(spec.classes)), 1 / len(spec.classes)))
         zoom = Scale(1 / settings.zoom, settings.zoom)
         dropout = FeatureDropout(spec.groups, settings.feature_dropout)
         self.view_a: Transform = VIEW_A
-        self.view_b: Transform = Compose((VIEW_B, zoom, dropout))
+        self.view_b: Transform = Compose((view_b(settings.jitter), zoom, dropout))
+
+    @property
+    def needs_teacher(self) -> bool:
+        return self.hparams.teacher_weight > 0
+
+    def on_train_start(self) -> None:
+        super().on_train_start()
+        if self.needs_teacher:
+            overview = self.trainer.datamodule.lessons.overview  # type: ignore[attr-defined]
+            strengths = self.hparams.prior_shift, self.hparams.class_balance
+            self._teaching = Teaching.of(overview, *strengths, self.device)
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        if self.hparams.optimizer == "muon":
+            return Muon(self.parameters(), self.hparams.lr, self.hparams.weight_decay)
+        return super().configure_optimizers()
 
     def needs_superpoints(self, fast: bool) -> bool:
         return not fast and self.hparams.test_vote > 0
@@ -128,36 +172,43 @@ class PointMatchModule(SegmentationModule):
         """(N, C) logits for the points of these clouds, one cloud after another."""
         clouds = list(map(softened, clouds))
         sizes = torch.tensor([len(cloud.points) for cloud in clouds], device=self.device)
-        voxels = voxelise(
-            torch.cat([cloud.points for cloud in clouds]),
-            torch.cat([cloud.features for cloud in clouds]),
-            items=torch.repeat_interleave(sizes),
-        )
+        points = torch.cat([cloud.points for cloud in clouds])
+        inputs = torch.cat([cloud.features for cloud in clouds]).to(self.head.weight.dtype)
+        voxels = voxelise(points, inputs, items=torch.repeat_interleave(sizes))
         with self.engine_errors():
-            features = self.backbone(voxels.coords, voxels.features.to(self.head.weight.dtype))
-        logits = self.head(features)
-        return take_rows(logits.float(), voxels.rows)  # each point reads its own voxel
+            features = self.backbone(voxels.coords, voxels.features)
+        logits = take_rows(self.head(features).float(), voxels.rows)  # each point reads its voxel
+        if self.point_head is None:
+            return logits
+        return logits + self.point_head(features, inputs, voxels.rows).float()
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         settings = self.hparams
         crops, generators = crops_of(batch, self.known_spec.kinds)
-        recipes = (self.view_a, self.view_b) if settings.consistency_weight else (self.view_a,)
+        consistent = settings.consistency_weight and self.progress >= settings.consistency_start
+        recipes = (self.view_a, self.view_b) if consistent else (self.view_a,)
 
         # One pass for both views, so that they share batch statistics and DDP sees one forward.
         logits = self([view for recipe in recipes for view in map(recipe, crops, generators)])
         logits_a, logits_b = logits[: len(batch.points)], logits[len(batch.points) :]
-
-        q_a = logits_a.detach().T.softmax(dim=0).T  # see `losses._summed_entropy`
-        if settings.prior_shift:
-            self._update_shares(q_a, batch.labels)
-            logits_a = shift_prior(logits_a, self.shares[0], self.shares[1], settings.prior_shift)
+        q_a = logits_a.detach().T.softmax(dim=0).T  # see `losses._logs`
 
         of_labels, of_points = self.rank_weights((batch.labels >= 0).sum(), len(batch.labels))
-        loss = of_labels * supervised_loss(logits_a, batch.labels)
+        loss = of_labels * self._click_loss(logits_a, q_a, batch.labels)
         logged: dict[str, Tensor | float] = {"loss_ce": loss}
-        if settings.consistency_weight:
-            pl = point_loss(logits_b, q_a, settings.point_threshold)
-            sp = superpoint_loss(logits_b, q_a, batch.superpoints, settings.superpoint_threshold)
+        weights = None
+        if self.needs_teacher:
+            assert batch.answers is not None
+            targets, weights = self._teaching.targets(batch.answers), self._teaching.weights
+            logged["loss_t"] = soft_loss(logits_a, targets, weights)
+            loss = loss + settings.teacher_weight * of_points * logged["loss_t"]
+            q_a = (q_a + targets) / 2  # left to itself, view A would confirm its own errors
+        if consistent:
+            kind = settings.soft_labels, weights
+            pl = point_loss(logits_b, q_a, settings.point_threshold, *kind)
+            sp = superpoint_loss(
+                logits_b, q_a, batch.superpoints, settings.superpoint_threshold, *kind
+            )
             w = settings.superpoint_weight
             if w is None:
                 w = adaptive_weight(self.progress, settings.period, settings.alpha)
@@ -168,6 +219,12 @@ class PointMatchModule(SegmentationModule):
         self.log("train/loss", loss, prog_bar=True)
         self.log_dict({f"train/{name}": value for name, value in logged.items()})
         return loss
+
+    def _click_loss(self, logits: Tensor, probabilities: Tensor, labels: Tensor) -> Tensor:
+        if self.hparams.prior_shift:
+            self._update_shares(probabilities, labels)
+            logits = shift_prior(logits, self.shares[0], self.shares[1], self.hparams.prior_shift)
+        return supervised_loss(logits, labels)
 
     def _update_shares(self, probabilities: Tensor, labels: Tensor) -> None:
         labelled = torch.bincount(labels + 1, minlength=probabilities.shape[1] + 1)[1:]

@@ -18,7 +18,7 @@ from pointmatch.datasets.truth import Evaluation
 from pointmatch.errors import DivergenceError, InputError
 from pointmatch.inference.scores import Scores, confusion_matrix, right_voxels
 from pointmatch.io.scan import Scan
-from pointmatch.methods.checkpoints import FORMAT, KEY, own_entry
+from pointmatch.methods.checkpoints import FORMAT, KEY, implied_settings, own_entry
 from pointmatch.methods.guard import FiniteGuard
 from pointmatch.methods.schedules import rate_factor
 from pointmatch.ranks import Ranks
@@ -170,6 +170,8 @@ class SegmentationModule(LightningModule):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         entry = own_entry(checkpoint)
+        if self.spec is None:  # `load_from_checkpoint` reads the file itself
+            self.hparams.update(implied_settings(checkpoint))
         self._adopt(InputSpec.from_dict(entry["spec"]))
         self.progress, self.scores = entry["progress"], None
 

@@ -7,25 +7,25 @@ from pointmatch.geometry.shape import Shape
 from pointmatch.superpoints.sets import numbered, root
 
 ROUNDS = 12
-COST = 4.0  # the most that one merge may add to the sum of squared deviations
 REACH = 24.0  # voxels apart that count as much as a difference of 1 in a feature
 
 
 def superpoints(
     shape: Shape,
     appearance: np.ndarray,  # (V, F) further features, in which a difference of 1 is large
+    cost: float = 4.0,  # the most that one merge may add to the sum of squared deviations
 ) -> np.ndarray:  # (V,) int32 ids from 0
     """Ward's clustering on the graph of touching voxels, by shape, appearance and position."""
     _, planar, scattered = shape.dimensions.T
     columns = [shape.centres / REACH, appearance, 2 * scattered, planar, shape.normals[:, 2]]
     descriptors = np.column_stack(columns)
     # Cheap merges go first. Raising the limit round by round spares the priority queue.
-    limits = np.geomspace(COST / 200, COST, ROUNDS)
-    return _merge(descriptors, *_edges(shape.neighbours), limits)
+    limits = np.geomspace(cost / 200, cost, ROUNDS)
+    return _merge(descriptors, *touching(shape.neighbours), limits)
 
 
 @njit(nogil=True, cache=True)
-def _edges(neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def touching(neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each pair of touching voxels, once."""
     count = 0
     for row in neighbours[:13].ravel():

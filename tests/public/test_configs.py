@@ -22,6 +22,8 @@ PAPER = yaml.safe_load("""
     {point_threshold: 0.95, superpoint_threshold: 0.95, consistency_weight: 1, alpha: 1,
      superpoint_weight: null, period: 0.0625, prior_shift: 0, feature_dropout: 0, zoom: 1, lr: 0.01,
      lr_schedule: constant, weight_decay: 0, widths: [32, 64, 96, 128, 160, 192, 224], blocks: 2,
+     teacher_weight: 0, class_balance: 0, point_head: false, optimizer: adamw, jitter: 0.25,
+     consistency_start: 0, soft_labels: false,
      test_views: 1, test_vote: 0, max_epochs: 512, precision: 32-true, label_seed: null,
      spread_radius: null, max_points: 250000, voxel_size: 0.02, features: [colour, position]}
 """)
@@ -110,7 +112,7 @@ def test_a_config_is_the_papers_whatever_the_defaults_become(name, capsys, monke
 def changed(parameter):
     """A default that no config has."""
     others = {"labels": "7%", "lr_schedule": "cosine", "partition": None, "features": None}
-    others |= {"filters": "vector", "attention_weights": (7, 7)}
+    others |= {"filters": "vector", "attention_weights": (7, 7), "optimizer": "muon"}
     if isinstance(parameter.default, bool):
         return not parameter.default
     return others.get(parameter.name, [7] if parameter.name.endswith("widths") else 7)
@@ -134,9 +136,9 @@ def test_a_class_has_its_own_defaults_and_not_those_of_the_usual_one(flags, modu
 def test_the_views_are_the_papers():
     view_a = a.Compose((a.Rotate(180), a.Flip(0.5), a.Scale(0.9, 1.1), a.Offset(32)))
     assert view_a == a.VIEW_A
-    assert (
-        a.Compose((a.Affine(0.1), view_a, a.PositionJitter(0.25), a.ColourJitter(0.1))) == a.VIEW_B
-    )
+    assert a.Compose(
+        (a.Affine(0.1), view_a, a.PositionJitter(0.25), a.ColourJitter(0.1))
+    ) == a.view_b(0.25)
 
 
 def test_each_flag_of_the_manual_is_taken(capsys):
