@@ -10,7 +10,7 @@ from benchmarks.targets import Targets
 def main() -> None:
     data = parser_with_data(__doc__).parse_args().data
     aerial, hills, rooms, streets = (make(data) for make in tasks.TASKS.values())
-    default = over_draws(aerial, cores=2)
+    default = over_draws(aerial)
     val, train = (compare({"default": default}, split)["default"] for split in ("val", "train"))
     lifted = report("those models on hills", [fit.scores(hills.folder / "val") for fit in default])
     arms = {
@@ -19,13 +19,11 @@ def main() -> None:
         "rooms, all labels": [Fit(rooms, None)],
         "brief": over_draws(aerial, *BRIEF),
         "brief, wrong clicks": [Fit(aerial, tasks.mistaken(aerial, d), BRIEF) for d in tasks.DRAWS],
-        "brief, hills": over_draws(hills, *BRIEF),
         "brief, streets": over_draws(streets, *BRIEF),
     }
     means = {name: miou(runs) for name, runs in compare(arms, "val").items()}
     for name, task in (
         ("aerial", aerial),
-        ("hills", hills),
         ("rooms", rooms),
         ("streets", streets),
     ):

@@ -35,20 +35,20 @@ class Fit:
     clicks: Path | None  # None takes all labels
     flags: tuple[str, ...] = ()
     config: str = "scans.yaml"
-    cores: int = 1
 
     @property
     def folder(self) -> Path:
         return FOLDER / "fits" / key_of(_source(), self)
 
-    def scores(self, scans: Path) -> dict:
+    def scores(self, scans: Path, *flags: str) -> dict:
         """Those of `pl score`, the minutes of the fit, and the last value of all that it logged."""
-        model, kept = self.folder / "model.ckpt", self.folder / f"{key_of(scans)}.json"
+        model, kept = self.folder / "model.ckpt", self.folder / f"{key_of(scans, flags)}.json"
         if not (self.folder / "fit.json").exists():
             self._fit()
         if not kept.exists():
-            pl("predict", model, scans, "--output", out := self.folder / "out", cores=self.cores)
-            kept.write_text(pl("score", out, scans, "--model", model, "--json", cores=self.cores))
+            out = self.folder / "out"
+            pl("predict", model, scans, "--output", out, *flags, cores=1)
+            kept.write_text(pl("score", out, scans, "--model", model, "--json", cores=1))
             shutil.rmtree(out)
         return json.loads(kept.read_text()) | json.loads((self.folder / "fit.json").read_text())
 
@@ -56,21 +56,21 @@ class Fit:
         shutil.rmtree(self.folder, ignore_errors=True)
         flags = *self.task.flags(self.clicks), f"--trainer.default_root_dir={self.folder}"
         start = time.perf_counter()
-        pl("fit", f"--config={self.config}", *flags, *self.flags, cores=self.cores)
+        pl("fit", f"--config={self.config}", *flags, *self.flags, cores=1)
         minutes = (time.perf_counter() - start) / 60
         with (self.folder / "logs/version_0/metrics.csv").open() as file:
             logged = {k: float(v) for row in csv.DictReader(file) for k, v in row.items() if v}
         (self.folder / "fit.json").write_text(json.dumps({"minutes": minutes, "logged": logged}))
 
 
-def over_draws(task: Task, *flags: str, config: str = "scans.yaml", cores: int = 1) -> list[Fit]:
-    return [Fit(task, task.clicks(draw), flags, config, cores) for draw in DRAWS]
+def over_draws(task: Task, *flags: str, config: str = "scans.yaml") -> list[Fit]:
+    return [Fit(task, task.clicks(draw), flags, config) for draw in DRAWS]
 
 
 def compare(arms: Mapping[str, Sequence[Fit]], split: str) -> dict[str, list[dict]]:
     """The scores of each arm's fits, which are printed as they come."""
     fits = {fit.folder: fit for arm in arms.values() for fit in arm}
-    with ThreadPoolExecutor(max(1, cpu_count() // max(fit.cores for fit in fits.values()))) as pool:
+    with ThreadPoolExecutor(cpu_count()) as pool:
         jobs = {key: pool.submit(fit.scores, fit.task.folder / split) for key, fit in fits.items()}
         return {
             name: report(f"{name}, on {split}/", [jobs[fit.folder].result() for fit in arm])

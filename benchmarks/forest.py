@@ -22,7 +22,10 @@ TREES, POINTS_A_TREE = 200, 50_000
 @cache
 def describe(path: Path, spec: InputSpec) -> np.ndarray:  # (N, F)
     """All that the network is told, at each scale: heights, shape, intensity and returns."""
-    scan, specs = read_scan(path), (replace(spec, voxel_size=k * spec.voxel_size) for k in SCALES)
+    scan, specs = (
+        read_scan(path),
+        (replace(spec, voxel_size=k * spec.voxel_size, level=False) for k in SCALES),
+    )
     scenes = (prepare_scene(scan, each, partition=False) for each in specs)
     return np.hstack([scene.features[scene.rows] for scene in scenes])
 

@@ -1,15 +1,16 @@
 """What each part of the default recipe adds: two-minute fits without it."""
 
-from benchmarks.experiment import BRIEF, compare, miou, over_draws, parse
+from benchmarks.experiment import BRIEF, compare, miou, over_draws, parse, report
+from benchmarks.tasks import hills
 
 WITHOUT = {
     "teacher": ("--model.teacher_weight=0",),
     "prior shift": ("--model.prior_shift=0",),
+    "levelling": ("--data.level=false",),
     "Muon": ("--model.optimizer=adamw",),
     "class balance": ("--model.class_balance=0",),
     "point head": ("--model.point_head=false",),
     "consistency": ("--model.consistency_weight=0",),
-    "views and vote": ("--model.test_views=1", "--model.test_vote=0"),
 }
 
 
@@ -18,9 +19,15 @@ def main() -> None:
     arms = {"default": (), **{f"no {name}": own for name, own in WITHOUT.items()}}
     fits = {name: over_draws(args.task, *BRIEF, *flags, *own) for name, own in arms.items()}
     whole, *others = compare(fits, args.split).values()
-    for name, runs in zip(WITHOUT, others, strict=True):
+    scans = args.task.folder / args.split
+    others.append(report("--fast", [fit.scores(scans, "--fast") for fit in fits["default"]]))
+    for name, runs in zip([*WITHOUT, "views and vote"], others, strict=True):
         gains = (f"{a['miou'] - b['miou']:+.1f}" for a, b in zip(whole, runs, strict=True))
         print(f"{name:16}{miou(whole) - miou(runs):+5.1f} ({', '.join(gains)})")
+    if args.task.folder == args.data.resolve():
+        lifted = hills(args.data).folder / args.split
+        for name in ("default", "no levelling"):
+            report(f"{name}, on hills", [fit.scores(lifted) for fit in fits[name]])
 
 
 if __name__ == "__main__":

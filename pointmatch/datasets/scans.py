@@ -47,6 +47,7 @@ class ScanDataModule(SceneDataModule):
         steps_per_epoch: A run is saved after each epoch.
         num_workers: Processes that cut crops. The CPU needs none.
         cache_dir: Where prepared scans are kept. By default, the user's cache folder.
+        level: Whether hills are taken out of the scans first. By default, unless for SSPC-Net.
     """
 
     def __init__(
@@ -67,6 +68,7 @@ class ScanDataModule(SceneDataModule):
         steps_per_epoch: int = 100,
         num_workers: int = 0,
         cache_dir: str | Path | None = None,
+        level: bool | None = None,
     ) -> None:
         super().__init__(
             _USUAL[False][1] if batch_size is None else batch_size, num_workers, cache_dir
@@ -84,6 +86,7 @@ class ScanDataModule(SceneDataModule):
         self.crop_size, self.spread_radius = crop_size, spread_radius
         self.crop_points, self._asked = crop_points or _USUAL[False][0], (crop_points, batch_size)
         self.test, self.partition, self.steps_per_epoch = test, partition, steps_per_epoch
+        self.level = level
         self._training: TrainingSet | None = None
         self._evaluations: dict[tuple[str, InputSpec], Sequence[Evaluation]] = {}
 
@@ -98,7 +101,7 @@ class ScanDataModule(SceneDataModule):
         """For a trained model, prepared in its own way."""
         known = self._model_spec()
         if known is None and self._training is not None:
-            known = replace(self._training.spec, graph=self.graph)
+            known = replace(self._training.spec, graph=self.graph, level=self._levels)
         if self._training is None or known != self._training.spec:
             if self.train is None:
                 raise InputError("There are no scans to train on. Name them with --data.train.")
@@ -142,11 +145,15 @@ class ScanDataModule(SceneDataModule):
         crop_size = self.crop_side * self.spec.voxel_size
         return {"crop size": f"{crop_size:.3g}", "codes": self.spec.classes.legend()}
 
+    @property
+    def _levels(self) -> bool:
+        return not self.graph if self.level is None else self.level
+
     def _model_spec(self) -> InputSpec | None:
         spec = super()._model_spec()
         if spec is None:
             return None
-        for name in ("classes", "voxel_size", "features", "partition"):
+        for name in ("classes", "voxel_size", "features", "partition", "level"):
             if getattr(self, name) not in (None, getattr(spec, name)):
                 raise InputError(
                     f"The model was trained with {name} {spec.to_dict()[name]}, which the data must"
@@ -178,4 +185,5 @@ class ScanDataModule(SceneDataModule):
             self.features or survey.choose_features(surveys),
             self.partition or "ward",
             self.graph,
+            self._levels,
         )

@@ -22,7 +22,7 @@ class Scene:
     """The thinned points of a scan, sorted by voxel. It holds no label."""
 
     origin: np.ndarray  # (3,) float64, in the file's coordinates
-    points: np.ndarray  # (M, 3) float32, in voxels from the origin
+    points: np.ndarray  # (M, 3) float32, in voxels from the origin; z from the hills, if levelled
     features: np.ndarray  # (M, F) float32
     superpoints: np.ndarray  # (M,) int32 ids from 0
     rows: np.ndarray  # (N,) int32: the thinned point that stands for each of the scan's
@@ -38,7 +38,7 @@ def prepare_scene(scan: Scan, spec: InputSpec, partition: bool = True) -> Scene:
     """Without `partition`, for who needs no superpoints, all points may be in one."""
     require_features(scan, spec.features)
     segments = _segments(scan) if spec.partition == "mesh" else None
-    grid = Grid.of(scan, spec.voxel_size, segments)
+    grid = Grid.of(scan, spec.voxel_size, segments, spec.level)
     data = Gridded(scan, grid, spec.voxel_size)
     columns = {name: FEATURES[name].compute(data) for name in spec.features}
     features = np.concatenate([columns[name] for name in spec.features], axis=1, dtype=np.float32)

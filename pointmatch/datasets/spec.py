@@ -26,11 +26,12 @@ class InputSpec:
     features: tuple[str, ...]  # names in FEATURES
     partition: Partition = "ward"
     graph: bool = False  # whether scenes hold the graph of their superpoints
+    level: bool = False  # whether the hills are taken out of them
 
     @property
     def preparation(self) -> tuple[object, ...]:
         """What a prepared scene depends on."""
-        return self.voxel_size, self.features, self.partition, self.graph
+        return self.voxel_size, self.features, self.partition, self.graph, self.level
 
     @property
     def kinds(self) -> tuple[Kind, ...]:
@@ -50,9 +51,11 @@ class InputSpec:
             "features": list(self.features),
             "partition": self.partition,
             "graph": self.graph,
+            "level": self.level,
         }
 
     @classmethod
     def from_dict(cls, plain: dict[str, Any]) -> Self:
-        classes, features = Classes.parse(plain["classes"]), tuple(plain["features"])
-        return cls(classes, plain["voxel_size"], features, plain["partition"], plain["graph"])
+        """Format 1 has no `level`."""
+        parsed = {"classes": Classes.parse(plain["classes"]), "features": tuple(plain["features"])}
+        return cls(**plain | parsed)

@@ -4,37 +4,18 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import torch
 from numba import njit
 
 from backbones import keys
 from pointmatch.errors import InputError
+from pointmatch.geometry.groups import Groups
+from pointmatch.geometry.terrain import terrain
 from pointmatch.io.scan import Scan
 
 MAX_REACH = 100_000  # voxels from the middle of a scan; leaves room in a key for a view's offset
 # Files round their coordinates. With this shift none lies on a cell's face, where the last bit
 # of a float would decide which cell it is in.
 _SHIFT = 0.2371530979
-
-
-@dataclass(frozen=True)
-class Groups:
-    """Rows grouped by a key."""
-
-    keys: np.ndarray  # (G,) sorted
-    of: np.ndarray  # (N,) the group of each row
-    sizes: np.ndarray  # (G,)
-
-    @classmethod
-    def by(cls, row_keys: np.ndarray) -> Self:
-        ordered, order = (each.numpy() for each in torch.from_numpy(row_keys).sort())
-        return cls(*_runs(ordered, order))
-
-    def __len__(self) -> int:
-        return len(self.keys)
-
-    def mean(self, values: np.ndarray) -> np.ndarray:  # (N, K) -> (G, K) float32
-        return _mean(np.ascontiguousarray(values, np.float32), self.of, self.sizes)
 
 
 @dataclass(frozen=True)
@@ -47,18 +28,23 @@ class Grid:
     voxels: Groups  # of the cells; both are sorted by voxel, and so by x first
 
     @classmethod
-    def of(cls, scan: Scan, voxel_size: float, parts: np.ndarray | None = None) -> Self:
-        """Points of different `parts`, which are (N,) ids from 0, never share a cell."""
+    def of(
+        cls, scan: Scan, voxel_size: float, parts: np.ndarray | None = None, level: bool = False
+    ) -> Self:
+        """Points of different `parts`, which are (N,) ids from 0, never share a cell.
+
+        With `level`, z counts from the hills, and no longer leads back to the file's.
+        """
         middle = np.median(scan.xyz[:: len(scan) // 100_000 + 1], axis=0)
         origin = middle - _SHIFT * voxel_size
-        reach = max((scan.xyz.max(0) - origin).max(), (origin - scan.xyz.min(0)).max())
-        if reach > MAX_REACH * voxel_size:
-            raise InputError(
-                f"{scan.path} has a point {reach:,.0f} from its middle, but voxels of"
-                f" {voxel_size:g} reach {MAX_REACH * voxel_size:,.0f}. Remove stray points, or cut"
-                " it into tiles."
-            )
-        voxel, octant, inside = _locate(scan.xyz, origin, voxel_size)
+        places = scan.xyz - origin
+        places /= voxel_size
+        _require_reach(scan, places, voxel_size)
+        if level:
+            places[:, 2] -= terrain(places)
+            _require_reach(scan, places, voxel_size)
+        voxel, octant, inside = _locate(places)
+        del places
         cells = Groups.by(keys.pack(0, *voxel) << 3 | octant)
         if parts is not None:
             split = Groups.by(cells.of.astype(np.int64) << 32 | parts)
@@ -69,41 +55,24 @@ class Grid:
         return cls(origin, cells, points, Groups.by(cells.keys >> 3))
 
 
+def _require_reach(scan: Scan, places: np.ndarray, voxel_size: float) -> None:
+    if (reach := max(places.max(), -places.min())) > MAX_REACH:
+        raise InputError(
+            f"{scan.path} has a point {reach * voxel_size:,.0f} from its middle, but voxels of"
+            f" {voxel_size:g} reach {MAX_REACH * voxel_size:,.0f}. Remove stray points, or cut it"
+            " into tiles."
+        )
+
+
 @njit(nogil=True, cache=True)
-def _locate(
-    xyz: np.ndarray, origin: np.ndarray, voxel_size: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _locate(xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each point's voxel (3, N), its cell in that voxel (N,), and its place in it (N, 3)."""
     voxel = np.empty((3, len(xyz)), np.int64)
     octant, inside = np.zeros(len(xyz), np.uint8), np.empty(xyz.shape, np.float32)
     for i in range(len(xyz)):
         for axis in range(3):
-            place = (xyz[i, axis] - origin[axis]) / voxel_size
+            place = xyz[i, axis]
             voxel[axis, i] = np.floor(place)
             inside[i, axis] = place - voxel[axis, i]
             octant[i] |= (inside[i, axis] >= 0.5) << axis
     return voxel, octant, inside
-
-
-@njit(nogil=True, cache=True)
-def _runs(ordered: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    of, sizes = np.empty(len(order), np.int32), np.zeros(len(order), np.int32)
-    distinct, group = np.empty_like(ordered), -1
-    for i in range(len(order)):
-        group += i == 0 or ordered[i] != ordered[i - 1]
-        distinct[group], of[order[i]] = ordered[i], group
-        sizes[group] += 1
-    return distinct[: group + 1].copy(), of, sizes[: group + 1].copy()
-
-
-@njit(nogil=True, cache=True)
-def _mean(values: np.ndarray, of: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    sums = np.zeros((len(sizes), values.shape[1]))
-    for i in range(len(values)):
-        for column in range(values.shape[1]):
-            sums[of[i], column] += values[i, column]
-    means = np.empty(sums.shape, np.float32)
-    for group in range(len(sizes)):
-        for column in range(values.shape[1]):
-            means[group, column] = sums[group, column] / sizes[group]
-    return means

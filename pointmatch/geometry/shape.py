@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from backbones.engines.cpu.pairs import neighbour_table
-from pointmatch.geometry.grid import Groups
+from pointmatch.geometry.groups import Groups
 
 
 class Shape(NamedTuple):

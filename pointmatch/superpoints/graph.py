@@ -8,7 +8,7 @@ from scipy.spatial import Delaunay
 from torch import Tensor
 
 from backbones import keys
-from pointmatch.geometry.grid import Groups
+from pointmatch.geometry.groups import Groups
 from pointmatch.geometry.tiles import tiles
 
 # The mean and the deviation of the offsets between the two, and the offset of their centroids;

@@ -4,7 +4,7 @@ import numpy as np
 
 from backbones import keys
 from pointmatch.errors import InputError
-from pointmatch.geometry.grid import Groups
+from pointmatch.geometry.groups import Groups
 
 CELL = 1.5  # voxels: the published 3 cm, beside voxels of 2 cm
 SHAPE_NEIGHBOURS, GRAPH_NEIGHBOURS = 45, 10

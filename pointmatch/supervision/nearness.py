@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from backbones import keys
 from backbones.engines.cpu.pairs import neighbour_table
-from pointmatch.geometry.grid import Groups
+from pointmatch.geometry.groups import Groups
 from pointmatch.superpoints.merging import touching
 from pointmatch.supervision.spreading import WeakLabels
 

@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 
 from backbones import keys
-from pointmatch.geometry.grid import Groups
+from pointmatch.geometry.groups import Groups
 from pointmatch.geometry.shape import Shape, local_shape, own_shape
 from pointmatch.superpoints.merging import superpoints
 

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from pointmatch.geometry.grid import Groups
+from pointmatch.geometry.groups import Groups
 from pointmatch.geometry.heights import heights
 from pointmatch.geometry.tiles import tiles
 from pointmatch.supervision.nearness import nearness
 from pointmatch.supervision.spreading import WeakLabels
 from pointmatch.supervision.surroundings import RAISED, REACH, Surroundings
 
-TREES = 50
+TREES = 64
 COMPANIONS = 4  # points that a click spreads to, which together count as much as it does
 NEAR = 12  # a class is so many times likelier, beside the forest's answer, next to its click
 _TILE, _CHUNK = 384, 16_384  # voxels across that are described at once, and points answered

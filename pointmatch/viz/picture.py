@@ -65,9 +65,9 @@ def save_picture(path: Path, model: SegmentationModule, data: ScanDataModule) ->
             axis.set_axis_off()
         if clicked:
             some = slice(None, None, len(weak.rows) // 1000 + 1)
-            x, y, _ = camera.project(
-                scene.origin + scene.points[weak.rows[some]] * spec.voxel_size
-            ).T
+            stands_for = np.empty(len(scene.points), np.int64)
+            stands_for[scene.rows] = np.arange(len(scan))
+            x, y, _ = camera.project(scan.xyz[stands_for[weak.rows[some]]]).T
             axes[1].scatter(x, y, s=70, color=palette[weak.labels[some]], edgecolors="black")
 
     save_with_legend(path, figure, spec.classes)
