@@ -9,7 +9,6 @@ from benchmarks import paper_step
 from benchmarks.inputs import other_inputs, reference_room
 from benchmarks.step import WIDTHS, time_steps
 from benchmarks.targets import Targets
-from pointmatch import PointMatchModule
 
 
 def main() -> None:
@@ -39,9 +38,7 @@ def main() -> None:
     rooms, paper = paper_step.PaperRooms(), {}
     for precision in ("32-true", "bf16-mixed"):
         torch.cuda.reset_peak_memory_stats()
-        model = PointMatchModule(
-            widths=paper_step.WIDTHS, blocks=paper_step.BLOCKS, engine="triton"
-        )
+        model = paper_step.paper_model("triton")
         steps = paper_step.fit(model, rooms, steps=14, precision=precision)
         paper[precision] = 1000 * np.median(steps[5:]), torch.cuda.max_memory_allocated() / 1e9
         print("the paper's step in {}: {:.0f} ms, {:.1f} GB".format(precision, *paper[precision]))

@@ -1,29 +1,40 @@
 """The paper's training step on generated rooms, with no file involved."""
 
 import time
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import torch
+import yaml
 from pytorch_lightning import Callback, LightningDataModule, Trainer
 from torch.utils.data import DataLoader
 
-from pointmatch import SegmentationModule
+from pointmatch import PointMatchModule, SegmentationModule
 from pointmatch.datasets.batch import Batch, collate
 from pointmatch.datasets.furniture import CLASSES, generate_room
+from pointmatch.datasets.lessons import Overview
 from pointmatch.datasets.spec import InputSpec
 from pointmatch.io.classes import Classes
 
-WIDTHS, BLOCKS, VOXEL_SIZE = (32, 64, 96, 128, 160, 192, 224), 2, 0.02
+VOXEL_SIZE = 0.02
+
+
+def paper_model(engine: str) -> PointMatchModule:
+    config = yaml.safe_load((Path(__file__).parents[1] / "configs/paper.yaml").read_bytes())
+    return PointMatchModule(**config["model"]["init_args"], engine=engine)
 
 
 class PaperRooms(LightningDataModule):
-    """One batch of whole rooms, again and again, with 1% of the points labelled."""
+    """One batch of whole rooms, again and again, with 1% labelled and a teacher that guesses."""
 
     spec = InputSpec(Classes.from_names(CLASSES), VOXEL_SIZE, ("colour",))
 
     def __init__(self, scenes: int = 8, points: int = 150_000) -> None:
         super().__init__()
         self.batch = collate([self._room(seed, points) for seed in range(scenes)])
+        even = np.full(len(CLASSES), 1 / len(CLASSES))
+        self.lessons = SimpleNamespace(overview=Overview(even, self.batch.answers[:1000].numpy()))
 
     @staticmethod
     def _room(seed: int, points: int) -> Batch:
@@ -32,7 +43,9 @@ class PaperRooms(LightningDataModule):
         labels[points // 100 :] = -1
         superpoints = (xyz // 0.2).unique(dim=0, return_inverse=True)[1]
         xyz, rgb = (xyz / VOXEL_SIZE).float(), rgb / 127.5 - 1
-        return Batch(xyz, rgb, superpoints, labels, (len(xyz),), (seed,))
+        guesses = np.random.default_rng(seed).integers(1, 256, (len(xyz), len(CLASSES)), np.uint8)
+        crop = Batch(xyz, rgb, superpoints, labels, (len(xyz),), (seed,))
+        return crop._replace(answers=torch.from_numpy(guesses))
 
     def train_dataloader(self) -> DataLoader:
         return DataLoader(range(1000), collate_fn=lambda _: self.batch)

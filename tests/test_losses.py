@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from pointmatch import adaptive_weight, point_loss, superpoint_loss, supervised_loss
-from pointmatch.methods.losses import shift_prior
+from pointmatch.methods.losses import shift_prior, soft_loss
 
 Q_A = torch.tensor([[0.9, 0.1], [0.7, 0.3], [0.1, 0.9], [0.5, 0.5]])
 LOGITS_B = torch.tensor([[0.5, 0.5], [0.25, 0.75], [0.2, 0.8], [0.1, 0.9]]).log()
@@ -24,6 +24,21 @@ def test_point_loss_is_divided_by_all_points():
 def test_superpoint_loss_gives_the_vote_to_every_point():
     loss, share = superpoint_loss(LOGITS_B, Q_A, SUPERPOINTS, threshold=0.75)
     assert (loss, share) == pytest.approx((-(log(0.5) + log(0.25)) / 4, 0.5))
+
+
+def test_soft_labels_keep_their_probabilities_and_their_threshold():
+    loss, share = point_loss(LOGITS_B, Q_A, threshold=0.85, soft=True)
+    expected = -(log(0.5) + 0.1 * log(0.2) + 0.9 * log(0.8)) / 4
+    assert (loss, share) == pytest.approx((expected, 0.5))
+
+
+def test_class_weights_change_the_gradient_but_not_the_best_answer():
+    def gradient(logits, weights):
+        logits = logits.clone().requires_grad_()
+        return torch.autograd.grad(soft_loss(logits, Q_A, torch.tensor(weights)), logits)[0]
+
+    assert gradient(Q_A.log(), [9.0, 0.5]).abs().max() < 1e-6
+    assert gradient(LOGITS_B, [9.0, 0.5])[3, 0] < 2 * gradient(LOGITS_B, [1.0, 1.0])[3, 0] < 0
 
 
 def test_a_confidence_at_the_threshold_passes():

@@ -56,8 +56,12 @@ def test_a_scan_that_lacks_a_feature_of_the_model_is_refused(files):
         model.segment(read_scan(save(files / "bare.ply", landscape()[0])))
 
 
-def test_tiles_agree_with_one_piece_and_a_voxel_has_one_class(files, monkeypatch):
-    model, scan = PointMatchModule(widths=(8, 16), lr=0.02), read_scan("val/c.las")
+@pytest.mark.parametrize("point_head", [False, True])
+def test_tiles_agree_with_one_piece_and_only_the_point_head_parts_a_voxel(
+    files, monkeypatch, point_head
+):
+    model = PointMatchModule(widths=(8, 16), lr=0.02, point_head=point_head)
+    scan = read_scan("val/c.las")
     fit(model, steps=20, voxel_size=0.3)
     whole = model.segment(scan)
     monkeypatch.setattr(prediction, "WHOLE", 0)
@@ -66,14 +70,14 @@ def test_tiles_agree_with_one_piece_and_a_voxel_has_one_class(files, monkeypatch
     assert len(set(whole)) > 1 and np.array_equal(model.segment(scan), whole)
 
     scene = prepare_scene(scan, model.spec)
-    voxels = np.floor(scene.points[scene.rows])
-    assert len(np.unique(np.column_stack([voxels, whole]), axis=0)) == len(
-        np.unique(voxels, axis=0)
-    )
+    voxels = np.floor(scene.points)
+    answers = np.unique(np.column_stack([voxels, model.probabilities(scene)]), axis=0)
+    assert (len(answers) > len(np.unique(voxels, axis=0))) == point_head
 
 
 def test_a_batch_without_labels_or_confident_points_has_a_finite_loss(files, monkeypatch):
-    model = PointMatchModule(widths=(4, 8), point_threshold=1, superpoint_threshold=1)
+    unsure = {"point_threshold": 1, "superpoint_threshold": 1, "consistency_start": 0}
+    model = PointMatchModule(widths=(4, 8), teacher_weight=0, **unsure)
     batch = next(iter(fit(model, steps=1).train_dataloader))
     monkeypatch.setattr(model, "log", lambda *_, **__: None)  # there is no loop to log in
     loss = model.training_step(batch._replace(labels=torch.full_like(batch.labels, -1)), 0)

@@ -1,5 +1,6 @@
 """Files of every released format keep opening, with the same meaning. Never remake them."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -7,9 +8,10 @@ import pytest
 import torch
 
 from augment import Cloud
-from pointmatch import load_model, read_scan
+from pointmatch import PointMatchModule, load_model, read_scan
 from pointmatch.datasets.scene import prepare_scene
 from pointmatch.io.clicks import read_clicks
+from tests.commands.running import checkpoint, pl, refusal
 
 DATA = Path(__file__).with_name("data")
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -38,6 +40,25 @@ def test_a_format_1_checkpoint_gives_its_logits_from_every_feature(engine):
     if engine == "triton":
         pytest.importorskip("triton")
     check_engines_agree(engine)
+
+
+def test_lightnings_loader_and_validation_take_a_format_1_checkpoint():
+    path = DATA / "format_1.ckpt"
+    model = PointMatchModule.load_from_checkpoint(path, map_location="cpu")
+    assert model.hparams == load_model(path).hparams and not model.needs_teacher
+    assert torch.equal(logits_of(model), logits_of(load_model(path)))
+    assert "mIoU" in pl("validate", "--ckpt_path", path, "--data.val", DATA / "format_1.laz")
+
+
+def test_an_unfinished_format_1_run_goes_on_as_the_changelog_says(files):
+    shutil.copytree(DATA / "format_1_run", "run")
+    fit = "fit", "--config", "run/config.yaml"
+    assert "--model.teacher_weight 0" in refusal(*fit)
+    flags = "--ckpt_path run/last.ckpt --data.level false"
+    assert flags in (DATA.parents[1] / "CHANGELOG.md").read_text()
+    assert "Resuming" in pl(*fit, *flags.split())
+    saved = checkpoint("run")
+    assert saved["global_step"] == 8 and saved["hyper_parameters"]["optimizer"] == "adamw"
 
 
 @pytest.mark.parametrize("engine", ["cpu", "reference"])

@@ -18,10 +18,8 @@ FLAGS = {
         "where scans keep labels; by default classification, then label",
     ),
     "--data.voxel_size": ("SIZE", "in the unit of the scans; by default chosen from them"),
-    "--model.consistency_weight": (
-        "WEIGHT",
-        "of the pseudo-label losses; 0 trains on clicks alone",
-    ),
+    "--model.teacher_weight": ("WEIGHT", "of the loss on the forest's answers; 0 skips the forest"),
+    "--model.consistency_weight": ("WEIGHT", "of the pseudo-label losses; 0 skips view B"),
     "--trainer.default_root_dir": ("RUN", "the run's folder; by default a new one under runs/"),
     "--trainer.max_steps": ("STEPS", "the length of the run"),
     "--trainer.max_time": ("DD:HH:MM:SS", "fit the schedule into this time, if that is shorter"),

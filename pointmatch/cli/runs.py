@@ -18,7 +18,7 @@ from pointmatch.cli.lightning import Command
 from pointmatch.datasets.module import Scored
 from pointmatch.errors import InputError
 from pointmatch.io.atomic import atomic_write
-from pointmatch.methods.checkpoints import read_checkpoint
+from pointmatch.methods.checkpoints import implied_settings, read_checkpoint
 from pointmatch.viz.run_progress import RunProgress
 from pointmatch.viz.summary import describe_data
 from pointmatch.viz.tables import print_scores
@@ -134,6 +134,9 @@ def require_same_settings(run: Path, command: Command, same_length: bool = False
         return flags
 
     before, now = learning((run / CONFIG).read_text(encoding="utf-8")), learning(_settings(command))
+    if (run / LAST).exists():
+        implied = implied_settings(read_checkpoint(run / LAST))
+        before |= {f"--model.{name}": value for name, value in implied.items()}
     for flag, value in before.items():
         if now.get(flag) != value:
             raise InputError(

@@ -1,7 +1,7 @@
 """The teacher's answers for a training set, kept in the cache. They come from its clicks alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -43,7 +43,7 @@ class Lessons(Sequence[np.ndarray]):
         )
         with building(lessons.folder):
             _ = lessons.overview
-        return lessons
+        return replace(lessons)  # without the forest, which each loader process would be sent
 
     def __len__(self) -> int:
         return len(self.training.scenes)

@@ -49,9 +49,9 @@ class PointMatchModule(SegmentationModule):
             predicted ones, from 0 (the paper) to 1.
         feature_dropout: The chance that view B loses each feature. The paper has 0.
         zoom: View B is also scaled by up to this factor, either way. The paper has 1.
-        lr: AdamW's learning rate.
+        lr: The learning rate. Muon takes four times as much for the kernels.
         lr_schedule: `cosine` warms up briefly and falls to 0 at the end of the run.
-        weight_decay: AdamW's weight decay.
+        weight_decay: Decoupled, as in AdamW.
         widths: The U-Net's channels at each level.
         blocks: Its residual blocks per level.
         test_views: The turned views that a prediction averages, up to 4. The paper has 1.

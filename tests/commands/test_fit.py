@@ -35,8 +35,10 @@ def test_a_fit_learns_and_says_what_it_chose(trained):
 def test_the_losses_and_shares_are_logged(trained):
     with (trained[0] / "run/logs/version_0/metrics.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["train/w"]]
-    assert float(rows[0]["train/w"]) == 1 and float(rows[-1]["train/w"]) == pytest.approx(1 / 7)
-    assert all(float(rows[-1][f"train/loss_{name}"]) > 0 for name in ("ce", "pl", "sp"))
+    assert float(rows[0]["train/w"]) == pytest.approx(1 / 3) and float(
+        rows[-1]["train/w"]
+    ) == pytest.approx(1 / 7)
+    assert all(float(rows[-1][f"train/loss_{name}"]) > 0 for name in ("ce", "t", "pl", "sp"))
     assert all(0 < float(rows[-1][f"train/{name}_share"]) <= 1 for name in ("point", "superpoint"))
 
 

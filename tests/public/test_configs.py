@@ -33,6 +33,12 @@ COLUMNS = {
     "1thing1click": {"labels": "1-per-thing", "period": 0.125},
     "full": {"labels": "all", "consistency_weight": 0},
 }
+PLUS = yaml.safe_load("""
+    {teacher_weight: 1, class_balance: 0.4, prior_shift: 0.6, point_head: true, optimizer: muon,
+     lr: 0.005, lr_schedule: cosine, weight_decay: 0.05, soft_labels: true, point_threshold: 0,
+     superpoint_threshold: 0, consistency_start: 0.4, jitter: 0.05, feature_dropout: 0.2,
+     zoom: 1.15, test_views: 4, test_vote: 0.5, features: [colour, height, shape]}
+""")
 SCANNET = PAPER | {"partition": "mesh", "batch_size": 8}
 S3DIS = PAPER | {"partition": "spg", "batch_size": 4, "fold": 5}
 OUTDOORS = PAPER | {"voxel_size": 0.05, "batch_size": 8}
@@ -46,6 +52,7 @@ EXPECTED = {
     for name, column in COLUMNS.items()
 } | {
     "scannet_20points": SCANNET | {"labels": "20-official"},
+    "scannet_1thing1click_plus": SCANNET | COLUMNS["1thing1click"] | PLUS,
     "vkitti": OUTDOORS | {"labels": "0.05%-balanced", "partition": "spg", "fold": "all"},
     "semantickitti": OUTDOORS
     | {"labels": "0.1%", "partition": "ward", "features": ["intensity", "position"]}

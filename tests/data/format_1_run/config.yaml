@@ -1,0 +1,85 @@
+# pytorch_lightning==2.6.6
+seed_everything: 0
+trainer:
+  accelerator: cpu
+  strategy: auto
+  devices: 1
+  num_nodes: 1
+  precision: null
+  logger: null
+  callbacks: null
+  fast_dev_run: false
+  max_epochs: null
+  min_epochs: null
+  max_steps: 8
+  min_steps: null
+  max_time: null
+  limit_train_batches: null
+  limit_val_batches: null
+  limit_test_batches: null
+  limit_predict_batches: null
+  overfit_batches: 0.0
+  val_check_interval: null
+  check_val_every_n_epoch: 10
+  num_sanity_val_steps: 0
+  log_every_n_steps: 10
+  enable_checkpointing: false
+  enable_progress_bar: null
+  enable_model_summary: false
+  accumulate_grad_batches: 1
+  gradient_clip_val: null
+  gradient_clip_algorithm: null
+  deterministic: null
+  benchmark: null
+  inference_mode: true
+  use_distributed_sampler: true
+  profiler: null
+  detect_anomaly: false
+  barebones: false
+  plugins: null
+  sync_batchnorm: false
+  reload_dataloaders_every_n_epochs: 0
+  default_root_dir: run
+  enable_autolog_hparams: true
+  model_registry: null
+model:
+  class_path: pointmatch.PointMatchModule
+  init_args:
+    point_threshold: 0.8
+    superpoint_threshold: 0.8
+    consistency_weight: 3.0
+    superpoint_weight: null
+    period: 0.125
+    alpha: 1.0
+    prior_shift: 0.5
+    feature_dropout: 0.3
+    zoom: 1.3
+    lr: 0.02
+    lr_schedule: cosine
+    weight_decay: 0.05
+    widths:
+    - 4
+    blocks: 1
+    test_views: 4
+    test_vote: 0.5
+    engine: auto
+data:
+  class_path: pointmatch.ScanDataModule
+  init_args:
+    train: train
+    clicks: clicks
+    val: null
+    test: null
+    classes: null
+    label_field: null
+    voxel_size: null
+    features: null
+    partition: null
+    crop_size: null
+    crop_points: 1000
+    spread_radius: null
+    batch_size: 2
+    steps_per_epoch: 2
+    num_workers: 0
+    cache_dir: null
+ckpt_path: null
