@@ -55,6 +55,9 @@ class Fit:
     def _fit(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
         flags = *self.task.flags(self.clicks), f"--trainer.default_root_dir={self.folder}"
+        # Never the cache of another source. A fit without flags is timed, so it starts cold.
+        prepared = FOLDER / "caches" / _source() if self.flags else self.folder / "cache"
+        flags += (f"--data.cache_dir={prepared}",)
         start = time.perf_counter()
         pl("fit", f"--config={self.config}", *flags, *self.flags, cores=1)
         minutes = (time.perf_counter() - start) / 60

@@ -13,7 +13,6 @@ from torch.utils.data import DataLoader
 from pointmatch import PointMatchModule, SegmentationModule
 from pointmatch.datasets.batch import Batch, collate
 from pointmatch.datasets.furniture import CLASSES, generate_room
-from pointmatch.datasets.lessons import Overview
 from pointmatch.datasets.spec import InputSpec
 from pointmatch.io.classes import Classes
 
@@ -33,8 +32,7 @@ class PaperRooms(LightningDataModule):
     def __init__(self, scenes: int = 8, points: int = 150_000) -> None:
         super().__init__()
         self.batch = collate([self._room(seed, points) for seed in range(scenes)])
-        even = np.full(len(CLASSES), 1 / len(CLASSES))
-        self.lessons = SimpleNamespace(overview=Overview(even, self.batch.answers[:1000].numpy()))
+        self.lessons = SimpleNamespace(shares=np.full(len(CLASSES), 1 / len(CLASSES)))
 
     @staticmethod
     def _room(seed: int, points: int) -> Batch:
@@ -43,9 +41,9 @@ class PaperRooms(LightningDataModule):
         labels[points // 100 :] = -1
         superpoints = (xyz // 0.2).unique(dim=0, return_inverse=True)[1]
         xyz, rgb = (xyz / VOXEL_SIZE).float(), rgb / 127.5 - 1
-        guesses = np.random.default_rng(seed).integers(1, 256, (len(xyz), len(CLASSES)), np.uint8)
+        guesses = np.random.default_rng(seed).integers(57, (len(xyz), len(CLASSES)))
         crop = Batch(xyz, rgb, superpoints, labels, (len(xyz),), (seed,))
-        return crop._replace(answers=torch.from_numpy(guesses))
+        return crop._replace(answers=torch.from_numpy(guesses).byte())
 
     def train_dataloader(self) -> DataLoader:
         return DataLoader(range(1000), collate_fn=lambda _: self.batch)

@@ -6,6 +6,8 @@ from benchmarks.tasks import hills
 WITHOUT = {
     "teacher": ("--model.teacher_weight=0",),
     "prior shift": ("--model.prior_shift=0",),
+    "local prior": ("--model.local_prior=0",),
+    "nearness": ("--model.nearness=0",),
     "levelling": ("--data.level=false",),
     "Muon": ("--model.optimizer=adamw",),
     "class balance": ("--model.class_balance=0",),

@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks import lidarhd, street
 from pointmatch import ScanDataModule, read_scan
 from pointmatch.datasets import furniture
-from pointmatch.datasets.cache import building, cache_folder
+from pointmatch.datasets.cache import building, cache_folder, key_of
 from pointmatch.datasets.rooms import one_click_per_thing, save_room
 from pointmatch.datasets.spec import InputSpec
 from pointmatch.io.classes import Classes
@@ -149,7 +149,8 @@ def _numbered(names: tuple[str, ...]) -> dict[str, list[int]]:
 
 
 def _made(name: str, classes: Mapping[str, list[int]], make: Callable[[Task], None]) -> Task:
-    task = Task(FOLDER / name, classes)
+    sources = [Path(each).read_bytes() for each in (__file__, street.__file__, furniture.__file__)]
+    task = Task(FOLDER / key_of(sources) / name, classes)
     with building(task.folder):
         if not (task.folder / "done").exists():
             make(task)

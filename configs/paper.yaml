@@ -22,6 +22,8 @@ model:
     test_vote: 0
     teacher_weight: 0
     class_balance: 0
+    local_prior: 0
+    nearness: 0
     point_head: false
     optimizer: adamw
     consistency_start: 0

@@ -5,7 +5,9 @@ model:
   init_args:
     teacher_weight: 1  # less than on a user's scans: here the spread clicks cover much of a scene
     class_balance: 0.4
-    prior_shift: 0.6
+    prior_shift: 0.7
+    local_prior: 0.6
+    nearness: 12
     point_head: true
     optimizer: muon
     lr: 0.005

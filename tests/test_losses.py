@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from pointmatch import adaptive_weight, point_loss, superpoint_loss, supervised_loss
-from pointmatch.methods.losses import shift_prior, soft_loss
+from pointmatch.methods.losses import class_weights, shift_prior, soft_loss
 
 Q_A = torch.tensor([[0.9, 0.1], [0.7, 0.3], [0.1, 0.9], [0.5, 0.5]])
 LOGITS_B = torch.tensor([[0.5, 0.5], [0.25, 0.75], [0.2, 0.8], [0.1, 0.9]]).log()
@@ -39,6 +39,13 @@ def test_class_weights_change_the_gradient_but_not_the_best_answer():
 
     assert gradient(Q_A.log(), [9.0, 0.5]).abs().max() < 1e-6
     assert gradient(LOGITS_B, [9.0, 0.5])[3, 0] < 2 * gradient(LOGITS_B, [1.0, 1.0])[3, 0] < 0
+
+
+def test_rare_classes_weigh_more_and_the_mean_point_as_before():
+    shares = torch.tensor([0.9, 0.1, 0])
+    assert class_weights(shares, 0).tolist() == pytest.approx([1, 1, 1])
+    assert class_weights(shares, 1)[:2].tolist() == pytest.approx([1 / 1.8, 5], rel=0.01)
+    assert class_weights(shares, 1).isfinite().all()
 
 
 def test_a_confidence_at_the_threshold_passes():

@@ -44,8 +44,8 @@ def test_a_format_1_checkpoint_gives_its_logits_from_every_feature(engine):
 
 def test_lightnings_loader_and_validation_take_a_format_1_checkpoint():
     path = DATA / "format_1.ckpt"
-    model = PointMatchModule.load_from_checkpoint(path, map_location="cpu")
-    assert model.hparams == load_model(path).hparams and not model.needs_teacher
+    model = PointMatchModule.load_from_checkpoint(path, map_location="cpu").eval()
+    assert model.hparams == load_model(path).hparams and model.teacher is None
     assert torch.equal(logits_of(model), logits_of(load_model(path)))
     assert "mIoU" in pl("validate", "--ckpt_path", path, "--data.val", DATA / "format_1.laz")
 

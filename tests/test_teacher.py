@@ -9,13 +9,13 @@ import torch
 
 from pointmatch import PointMatchModule, ScanDataModule
 from pointmatch.datasets import lessons
-from pointmatch.datasets.lessons import Overview
 from pointmatch.geometry.groups import Groups
 from pointmatch.io.clicks import Click, write_clicks
-from pointmatch.methods.teaching import Teaching
-from pointmatch.supervision import teacher
+from pointmatch.supervision import examples, teacher
 from pointmatch.supervision.nearness import RANGE, nearness
+from pointmatch.supervision.shares import estimate_shares, sharpened
 from pointmatch.supervision.spreading import WeakLabels
+from pointmatch.supervision.teacher import Corrections
 from tests.scenes import CLASSES, ORIGIN, clicks_on, landscape, project, save
 
 
@@ -70,7 +70,7 @@ def test_a_crop_carries_the_answers_of_its_own_points(files):
 
 def test_a_scan_of_many_tiles_gets_the_same_classes(files, monkeypatch):
     whole = taught().lessons[0].argmax(axis=1)
-    monkeypatch.setattr(teacher, "_TILE", 16)
+    monkeypatch.setattr(examples, "TILE", 16)
     assert (taught(cache_dir="other").lessons[0].argmax(axis=1) == whole).mean() > 0.99
 
 
@@ -78,7 +78,8 @@ def test_with_all_labels_it_learns_from_some_and_repeats_them_all(files, monkeyp
     monkeypatch.setattr(lessons, "MAX_CLICKS", 90)
     data = taught(clicks=None)
     assert share_right(data, 0) == 1
-    assert data.lessons.overview.clicked == pytest.approx([1 / 3] * 3)
+    labels = np.concatenate([weak.labels for weak in data.training_set.labels])
+    assert data.lessons.shares == pytest.approx(np.bincount(labels) / len(labels), abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -105,12 +106,22 @@ def test_nearness_fades_with_distance_and_stops_at_a_change_or_a_gap():
     assert found[:, 1] == pytest.approx(expected, rel=1e-4) and not found[:, 0].any()
 
 
-def test_a_class_that_is_rarer_than_its_clicks_loses_doubtful_points_and_gains_weight():
-    sample = np.repeat([[250, 5, 0], [115, 140, 0], [5, 250, 0]], [90, 5, 5], axis=0)
-    overview, doubtful = Overview(np.array([0.5, 0.5, 0]), sample), torch.tensor([[115, 140, 0]])
-    plain, shifted = (Teaching.of(overview, k, k, torch.device("cpu")) for k in (0, 0.6))
-    assert plain.targets(doubtful).argmax() == 1 and shifted.targets(doubtful).argmax() == 0
-    assert plain.weights.tolist() == pytest.approx([1, 1, 1], abs=1e-3)
-    assert shifted.weights[1] > 4 * shifted.weights[0] and shifted.weights.isfinite().all()
-    shares = shifted.targets(torch.tensor(sample)).mean(dim=0)
-    assert shares @ shifted.weights == pytest.approx(1, abs=0.01)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_true_shares_are_found_from_votes_that_take_the_classes_for_equally_common(seed):
+    rng, truth = np.random.default_rng(seed), np.array([0.9, 0.08, 0.02, 0])
+    x = rng.normal(2 * rng.choice(4, 20_000, p=truth), 1)
+    timid = sharpened(np.exp(-((x[:, None] - [0, 2, 4, 99]) ** 2) / 4), 1)
+    assert timid[:, 1].mean() > 0.25
+    found = estimate_shares(timid, np.array([1, 1, 1, 0]) / 3)
+    assert found == pytest.approx(truth, abs=0.02)
+
+
+@pytest.mark.parametrize("correction", Corrections._fields)
+def test_each_correction_has_its_flag(files, correction):
+    noise = np.random.default_rng(0).integers(255, size=3600).astype("u2")
+    for seed, name in enumerate(("a.laz", "b.ply")):
+        save(files / "train" / name, *landscape(seed), intensity=noise)
+    data = taught()
+    usual = data.lessons[0]
+    data.serve(PointMatchModule(**{correction: 0}))
+    assert not np.array_equal(data.lessons[0], usual)

@@ -72,4 +72,5 @@ def test_each_method_gets_its_own_usual_data(files, model, settings, expected):
     data = ScanDataModule("train", "clicks", **settings)
     assert data.spec  # as a notebook may look at it first
     data.serve(model())
-    assert (data.spec.level, data.crop_points, data.batch_size) == expected
+    loader = data.train_dataloader()
+    assert (data.spec.level, loader.dataset.max_points // 3, loader.batch_size) == expected

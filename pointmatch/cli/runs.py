@@ -128,7 +128,8 @@ def require_same_settings(run: Path, command: Command, same_length: bool = False
         for part in ("model", "data"):
             for name, value in config[part]["init_args"].items():
                 if name not in _HARMLESS:
-                    flags[f"--{part}.{name}"] = value
+                    usual = getattr(command.datamodule, f"usual_{name}", None)
+                    flags[f"--{part}.{name}"] = usual if value is None else value
         for name in ("max_steps", "max_epochs", "max_time") if same_length else ():
             flags[f"--trainer.{name}"] = config["trainer"][name]
         return flags

@@ -16,7 +16,8 @@ from pointmatch.io.atomic import atomic_write
 from pointmatch.io.files import read_scan
 from pointmatch.io.scan import Scan
 
-VERSION = 1  # raise it when a reader, `prepare_scene` or a label protocol gives other results
+# Raise it when a reader, `prepare_scene`, a label protocol or the teacher gives other results.
+VERSION = 1
 
 
 def cache_folder(folder: str | Path | None) -> Path:

@@ -12,80 +12,66 @@ from pointmatch.datasets.cache import building, cached, key_of
 from pointmatch.datasets.features import FEATURES
 from pointmatch.datasets.splits import TrainingSet
 from pointmatch.progress import with_progress
-from pointmatch.supervision.teacher import Subject, Teacher, examples
+from pointmatch.supervision.examples import Subject, examples
+from pointmatch.supervision.teacher import Corrections, Teacher
 
 MAX_CLICKS = 8_000  # that the teacher learns from, shared out among the classes
-SAMPLE = 100_000  # points, about
+SAMPLE = 40_000  # points from which it estimates how common the classes are
 
 
 @dataclass(frozen=True)
-class Answers:
-    chances: np.ndarray  # (M, C) uint8: class probabilities, in 255ths
-
-
-@dataclass(frozen=True)
-class Overview:
-    clicked: np.ndarray  # (C,) each class's share of the clicks that the teacher learnt from
-    sample: np.ndarray  # (K, C) its `Answers` at points from all over the scenes
+class _Entry:
+    values: np.ndarray
 
 
 @dataclass
 class Lessons(Sequence[np.ndarray]):
-    """The `Answers` for each scene. What the cache lacks is built."""
+    """For each scene, (M, C) uint8 probabilities in 255ths. What the cache lacks is built."""
 
     training: TrainingSet
+    corrections: Corrections
     folder: Path
 
     @classmethod
-    def of(cls, training: TrainingSet, cache: Path) -> Self:
-        lessons = cls(
-            training, cache / "lessons" / key_of(training.key, len(training.spec.classes))
-        )
+    def of(cls, training: TrainingSet, corrections: Corrections, cache: Path) -> Self:
+        key = key_of(training.key, len(training.spec.classes), [*map(float, corrections)])
+        lessons = cls(training, corrections, cache / "lessons" / key)
         with building(lessons.folder):
-            _ = lessons.overview
+            _ = lessons.shares
         return replace(lessons)  # without the forest, which each loader process would be sent
 
     def __len__(self) -> int:
         return len(self.training.scenes)
 
     def __getitem__(self, number: int) -> np.ndarray:  # type: ignore[override]
-        def build() -> Answers:
-            answers = self._teacher.answers(self._subject(number))
-            return Answers((255 * answers).round().astype(np.uint8))
+        def build() -> _Entry:
+            subject = self._subject(number)
+            return _Entry((255 * self._teacher.answers(subject)).round().astype(np.uint8))
 
-        return cached(self.folder / f"{number}.npy", Answers, build).chances
-
-    @cached_property
-    def overview(self) -> Overview:
-        def build() -> Overview:
-            step = self.training.tally.points // SAMPLE + 1
-            sample = [
-                self[number][self.training.scenes[number].rows[::step]]
-                for number in with_progress(range(len(self)), "Asking the teacher")
-            ]
-            counts = self._counts * self._kept
-            return Overview(counts / counts.sum(), np.vstack(sample))
-
-        return cached(self.folder / "overview.npy", Overview, build)
+        return cached(self.folder / f"{number}.npy", _Entry, build).values
 
     @cached_property
-    def _counts(self) -> np.ndarray:  # (C,) clicked thinned points
-        classes = len(self.training.spec.classes)
-        return np.sum([np.bincount(w.labels, minlength=classes) for w in self.training.labels], 0)
+    def shares(self) -> np.ndarray:  # (C,)
+        """Of each class in the answers."""
 
-    @cached_property
-    def _kept(self) -> np.ndarray:  # (C,) the share of each class's clicks that the teacher gets
-        return np.minimum(1, MAX_CLICKS / len(self._counts) / self._counts.clip(1))
+        def build() -> _Entry:
+            numbers = with_progress(range(len(self)), "Asking the teacher")
+            sums = np.sum([self[number].sum(axis=0, dtype=np.int64) for number in numbers], axis=0)
+            return _Entry(sums / sums.sum())
+
+        return cached(self.folder / "shares.npy", _Entry, build).values.copy()  # closes the file
 
     @cached_property
     def _teacher(self) -> Teacher:
-        rng, parts = np.random.default_rng(0), []
+        training, classes = self.training, len(self.training.spec.classes)
+        counts = np.sum([np.bincount(w.labels, minlength=classes) for w in training.labels], axis=0)
+        kept, rng, parts = MAX_CLICKS / classes / counts.clip(1), np.random.default_rng(0), []
         for number in with_progress(range(len(self)), "Training the teacher"):
-            weak = self.training.labels[number]
-            clicks = np.flatnonzero(rng.random(len(weak.rows)) < self._kept[weak.labels])
-            if len(clicks):
-                parts.append(examples(self._subject(number), clicks))
-        return Teacher(parts, len(self._counts))
+            subject, rows = self._subject(number), training.scenes[number].rows
+            clicks = np.flatnonzero(rng.random(len(subject.weak.rows)) < kept[subject.weak.labels])
+            sample = rng.choice(rows, -(-SAMPLE * len(rows) // training.tally.points))
+            parts.append(examples(subject, clicks, sample))
+        return Teacher(parts, classes, self.corrections)
 
     def _subject(self, number: int) -> Subject:
         scene, spec = self.training.scenes[number], self.training.spec

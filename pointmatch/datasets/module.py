@@ -22,6 +22,7 @@ from pointmatch.datasets.splits import TrainingSet
 from pointmatch.datasets.truth import Evaluation
 from pointmatch.errors import require_within
 from pointmatch.ranks import Ranks
+from pointmatch.supervision.teacher import Corrections
 
 Scored = Literal["val", "test"]
 
@@ -32,19 +33,22 @@ class SceneDataModule(LightningDataModule):
     scores_every_class = False  # else the mean leaves out a class that the truth lacks
     scored_voxel: float | None = None  # the width of the voxels that are scored beside the points
 
-    def __init__(self, batch_size: int, num_workers: int, cache_dir: str | Path | None) -> None:
+    def __init__(
+        self, batch_size: int | None, num_workers: int, cache_dir: str | Path | None
+    ) -> None:
         super().__init__()
         require_within(0, math.inf, num_workers=num_workers)
         require_within(1, MAX_ITEMS // 2, batch_size=batch_size)  # a crop has two views
         self.batch_size, self.num_workers = batch_size, num_workers
         self.cache_dir = cache_folder(cache_dir)
-        self.graph = self.taught = False
+        self.graph = False
+        self.teacher: Corrections | None = None
         self._lessons: Lessons | None = None
 
     def serve(self, model: Any) -> None:
         """Prepare scenes as this model's method needs them."""
         self.graph = getattr(model, "needs_graph", False)
-        self.taught = getattr(model, "needs_teacher", False)
+        self.teacher = getattr(model, "teacher", None)
 
     @property
     def training_set(self) -> TrainingSet:
@@ -67,16 +71,22 @@ class SceneDataModule(LightningDataModule):
         raise NotImplementedError
 
     @property
+    def usual_batch_size(self) -> int:
+        """A U-Net learns best from many crops, and a graph from a few wide ones."""
+        return 4 if self.graph else 8
+
+    @property
     def spec(self) -> InputSpec:
         return self.training_set.spec
 
     @property
     def lessons(self) -> Lessons | None:
         """The teacher's answers, for a model that learns from them."""
-        if not self.taught:
+        if self.teacher is None:
             return None
-        if self._lessons is None or self._lessons.training is not self.training_set:
-            self._lessons = Lessons.of(self.training_set, self.cache_dir)
+        kept, training = self._lessons, self.training_set
+        if kept is None or kept.training is not training or kept.corrections != self.teacher:
+            self._lessons = Lessons.of(training, self.teacher, self.cache_dir)
         return self._lessons
 
     def prepare(self) -> None:
@@ -93,12 +103,12 @@ class SceneDataModule(LightningDataModule):
 
     def train_dataloader(self) -> DataLoader[Batch]:
         trainer, (ranks, rank) = self.trainer, Ranks.of(self.trainer)
-        per_rank = -(-self.batch_size // ranks)
+        asked = self.batch_size or self.usual_batch_size
+        per_rank = -(-asked // ranks)
         total = per_rank * ranks
-        if total != self.batch_size:
+        if total != asked:
             rank_zero_warn(
-                f"{ranks} ranks do not divide batch_size {self.batch_size}, so it is rounded up to"
-                f" {total}."
+                f"{ranks} ranks do not divide batch_size {asked}, so it is rounded up to {total}."
             )
 
         def done() -> int:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from pointmatch.datasets import survey
 from pointmatch.datasets.crops import Crops
@@ -18,9 +17,6 @@ from pointmatch.io.clicks import Click
 from pointmatch.io.files import find_scans, read_scan
 from pointmatch.progress import with_progress
 from pointmatch.supervision.matching import clicks_by_scan
-
-# Points in a crop, and crops in a step: a U-Net learns best from many, and a graph needs wide ones.
-_USUAL = {False: (3_000, 8), True: (10_000, 4)}
 
 
 class ScanDataModule(SceneDataModule):
@@ -70,9 +66,7 @@ class ScanDataModule(SceneDataModule):
         cache_dir: str | Path | None = None,
         level: bool | None = None,
     ) -> None:
-        super().__init__(
-            _USUAL[False][1] if batch_size is None else batch_size, num_workers, cache_dir
-        )
+        super().__init__(batch_size, num_workers, cache_dir)
         require_positive(
             voxel_size=voxel_size,
             crop_size=crop_size,
@@ -83,18 +77,11 @@ class ScanDataModule(SceneDataModule):
         self.train, self.clicks, self.val, self.label_field = train, clicks, val, label_field
         self.classes = None if classes is None else Classes.parse(classes)
         self.voxel_size, self.features = voxel_size, check_features(features)
-        self.crop_size, self.spread_radius = crop_size, spread_radius
-        self.crop_points, self._asked = crop_points or _USUAL[False][0], (crop_points, batch_size)
+        self.crop_size, self.crop_points, self.spread_radius = crop_size, crop_points, spread_radius
         self.test, self.partition, self.steps_per_epoch = test, partition, steps_per_epoch
         self.level = level
         self._training: TrainingSet | None = None
         self._evaluations: dict[tuple[str, InputSpec], Sequence[Evaluation]] = {}
-
-    def serve(self, model: Any) -> None:
-        super().serve(model)
-        self.crop_points, self.batch_size = (
-            asked or usual for asked, usual in zip(self._asked, _USUAL[self.graph], strict=True)
-        )
 
     @property
     def training_set(self) -> TrainingSet:
@@ -118,7 +105,7 @@ class ScanDataModule(SceneDataModule):
         """In voxels."""
         if self.crop_size is not None:
             return self.crop_size / self.spec.voxel_size
-        return survey.choose_crop_side(self.training_set.scenes, self.crop_points)
+        return survey.choose_crop_side(self.training_set.scenes, self._points)
 
     def setup(self, stage: str) -> None:
         flag = {"validate": "val", "test": "test"}.get(stage)
@@ -128,7 +115,7 @@ class ScanDataModule(SceneDataModule):
 
     def samples(self, seed: int) -> Crops:
         training = self.training_set
-        sizes = self.crop_side, 3 * self.crop_points
+        sizes = self.crop_side, 3 * self._points
         return Crops(training.scenes, training.labels, *sizes, seed, self.lessons)
 
     def epoch_steps(self, batch_size: int) -> int:
@@ -144,6 +131,14 @@ class ScanDataModule(SceneDataModule):
     def describe(self) -> dict[str, str]:
         crop_size = self.crop_side * self.spec.voxel_size
         return {"crop size": f"{crop_size:.3g}", "codes": self.spec.classes.legend()}
+
+    @property
+    def usual_crop_points(self) -> int:
+        return 10_000 if self.graph else 3_000
+
+    @property
+    def _points(self) -> int:
+        return self.crop_points or self.usual_crop_points
 
     @property
     def _levels(self) -> bool:

@@ -1,13 +1,14 @@
 """Taking the hills out of a scan, so that a slope looks like flat ground and not like a roof.
 
 A smooth surface is fitted to the slopes between the lowest points of neighbouring cells, and not to
-their heights. Walls are jumps, which count for little, so buildings of any size keep standing.
+their heights. Walls are jumps, which count for little, so buildings keep standing, though a wide
+pitched roof is flattened a little.
 """
 
 import numpy as np
 from numba import njit
 from scipy import sparse
-from scipy.sparse.linalg import spsolve
+from scipy.sparse.linalg import splu
 
 from backbones import keys
 from pointmatch.geometry.groups import Groups
@@ -18,6 +19,7 @@ STIFFNESS, FLATNESS = 0.02, 1e-4  # the costs of bending, and of tilting where n
 _X, _Y = 1 << 2 * keys.BITS, 1 << keys.BITS  # the steps from a key to the next in x and in y
 _CORNERS = np.array([0, _Y, _X, _X + _Y])
 _RING = np.arange(-1, 3)
+_SYMMETRIC = {"SymmetricMode": True}
 
 
 def terrain(points: np.ndarray) -> np.ndarray:  # (N, 3) in voxels -> (N,)
@@ -43,7 +45,8 @@ def terrain(points: np.ndarray) -> np.ndarray:  # (N, 3) in voxels -> (N,)
     for jump in JUMPS:
         trust = (1 + ((slopes - to_slopes @ heights) / jump) ** 2) ** -2
         weighted = to_slopes.T @ sparse.diags_array(trust)
-        heights = spsolve((weighted @ to_slopes + smoothness).tocsc(), weighted @ slopes)
+        system = (weighted @ to_slopes + smoothness).tocsc()  # symmetric, so it needs no pivots
+        heights = splu(system, "MMD_AT_PLUS_A", 0, options=_SYMMETRIC).solve(weighted @ slopes)
     return _interpolated(points, cells.of, heights[corners])
 
 

@@ -15,6 +15,8 @@ FORMAT = 2  # covers the meaning of the features too
 _BEFORE_2 = {
     "teacher_weight": 0.0,
     "class_balance": 0.0,
+    "local_prior": 0.0,
+    "nearness": 0.0,
     "point_head": False,
     "optimizer": "adamw",
     "consistency_start": 0.0,

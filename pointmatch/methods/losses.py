@@ -11,6 +11,7 @@ from torch import Tensor
 
 from pointmatch.methods.schedules import periods_passed
 from pointmatch.superpoints.vote import superpoint_means
+from pointmatch.supervision.shares import RAREST
 
 
 class Consistency(NamedTuple):
@@ -60,6 +61,12 @@ def superpoint_loss(
     """L_sp: view B learns the class of each superpoint that view A is sure of, on average."""
     votes = superpoint_means(probabilities_a.detach(), superpoints)
     return _consistency(logits_b, _pseudo_labels(votes, threshold, soft)[superpoints], weights)
+
+
+def class_weights(shares: Tensor, balance: float) -> Tensor:  # (C,) of all points -> (C,)
+    """1 / share^balance, scaled to be 1 for the mean point."""
+    weights = (shares + RAREST) ** -balance
+    return weights / (weights @ shares)
 
 
 def shift_prior(

@@ -21,6 +21,7 @@ from pointmatch.methods.heads import PointHead
 from pointmatch.methods.inputs import crops_of, softened
 from pointmatch.methods.losses import (
     adaptive_weight,
+    class_weights,
     point_loss,
     shift_prior,
     soft_loss,
@@ -30,7 +31,7 @@ from pointmatch.methods.losses import (
 from pointmatch.methods.muon import Muon
 from pointmatch.methods.schedules import Schedule
 from pointmatch.methods.segmentation import SegmentationModule
-from pointmatch.methods.teaching import Teaching
+from pointmatch.supervision.teacher import Corrections
 
 _MEMORY = 0.02  # the weight of one step in the running class shares
 
@@ -58,7 +59,9 @@ class PointMatchModule(SegmentationModule):
         test_vote: The weight of a point's superpoint in a prediction. The paper has 0.
         engine: What computes its convolutions.
         teacher_weight: The weight of the loss on the forest's answers. The paper has 0.
-        class_balance: How much more rare classes weigh in it and in view B, from 0 to 1.
+        class_balance: How much more the classes weigh that the teacher finds rare, from 0 to 1.
+        local_prior: How far the teacher favours the classes that are common nearby, from 0 to 1.
+        nearness: How much likelier it finds a class on a surface that looks like a click nearby.
         point_head: Whether points that share a voxel may differ in class. Not in the paper.
         optimizer: `muon` for the kernels and AdamW for the rest, or `adamw`, as in the paper.
         consistency_start: The share of the run after which view B joins. The paper has 0.
@@ -76,7 +79,7 @@ class PointMatchModule(SegmentationModule):
         superpoint_weight: float | None = None,
         period: float = 0.125,
         alpha: float = 1.0,
-        prior_shift: float = 0.6,
+        prior_shift: float = 0.7,
         feature_dropout: float = 0.2,
         zoom: float = 1.15,
         lr: float = 0.005,
@@ -89,6 +92,8 @@ class PointMatchModule(SegmentationModule):
         engine: EngineName = "auto",
         teacher_weight: float = 5.0,
         class_balance: float = 0.4,
+        local_prior: float = 0.6,
+        nearness: float = 12.0,
         point_head: bool = True,
         optimizer: Literal["muon", "adamw"] = "muon",
         consistency_start: float = 0.4,
@@ -104,6 +109,7 @@ class PointMatchModule(SegmentationModule):
             superpoint_weight=superpoint_weight,
             prior_shift=prior_shift,
             class_balance=class_balance,
+            local_prior=local_prior,
             consistency_start=consistency_start,
             test_vote=test_vote,
             feature_dropout=feature_dropout,
@@ -114,6 +120,7 @@ class PointMatchModule(SegmentationModule):
             math.inf,
             consistency_weight=consistency_weight,
             teacher_weight=teacher_weight,
+            nearness=nearness,
             jitter=jitter,
             weight_decay=weight_decay,
         )
@@ -139,15 +146,19 @@ class PointMatchModule(SegmentationModule):
         self.view_b: Transform = Compose((view_b(settings.jitter), zoom, dropout))
 
     @property
-    def needs_teacher(self) -> bool:
-        return self.hparams.teacher_weight > 0
+    def teacher(self) -> Corrections | None:
+        """What the data module is to prepare."""
+        corrections = Corrections(*(self.hparams[name] for name in Corrections._fields))
+        return corrections if self.hparams.teacher_weight else None
 
     def on_train_start(self) -> None:
         super().on_train_start()
-        if self.needs_teacher:
-            overview = self.trainer.datamodule.lessons.overview  # type: ignore[attr-defined]
-            strengths = self.hparams.prior_shift, self.hparams.class_balance
-            self._teaching = Teaching.of(overview, *strengths, self.device)
+        self._weights = None
+        if self.teacher:
+            shares = self.trainer.datamodule.lessons.shares  # type: ignore[attr-defined]
+            self._weights = class_weights(
+                self.shares.new_tensor(shares), self.hparams.class_balance
+            )
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         if self.hparams.optimizer == "muon":
@@ -196,15 +207,15 @@ class PointMatchModule(SegmentationModule):
         of_labels, of_points = self.rank_weights((batch.labels >= 0).sum(), len(batch.labels))
         loss = of_labels * self._click_loss(logits_a, q_a, batch.labels)
         logged: dict[str, Tensor | float] = {"loss_ce": loss}
-        weights = None
-        if self.needs_teacher:
-            assert batch.answers is not None
-            targets, weights = self._teaching.targets(batch.answers), self._teaching.weights
-            logged["loss_t"] = soft_loss(logits_a, targets, weights)
-            loss = loss + settings.teacher_weight * of_points * logged["loss_t"]
+        if batch.answers is not None and settings.teacher_weight:
+            targets = batch.answers / 255
+            # Crops count alike, or a sparse scan would be drowned by a dense one.
+            pairs = zip(logits_a.split(batch.sizes), targets.split(batch.sizes), strict=True)
+            logged["loss_t"] = sum(soft_loss(*each, self._weights) for each in pairs) / len(crops)
+            loss = loss + settings.teacher_weight * logged["loss_t"]
             q_a = (q_a + targets) / 2  # left to itself, view A would confirm its own errors
         if consistent:
-            kind = settings.soft_labels, weights
+            kind = settings.soft_labels, self._weights
             pl = point_loss(logits_b, q_a, settings.point_threshold, *kind)
             sp = superpoint_loss(
                 logits_b, q_a, batch.superpoints, settings.superpoint_threshold, *kind

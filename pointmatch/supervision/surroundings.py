@@ -9,8 +9,9 @@ import numpy as np
 from numba import njit
 
 from backbones import keys
+from backbones.engines.cpu.pairs import neighbour_table
 from pointmatch.geometry.groups import Groups
-from pointmatch.geometry.shape import Shape, local_shape, own_shape
+from pointmatch.geometry.shape import local_shape, own_shape
 from pointmatch.superpoints.merging import superpoints
 
 CUBES = (1, 2, 4, 8)  # voxels wide
@@ -32,18 +33,18 @@ class Cells:
     """A grid in which what is raised never meets the ground, lest all low things look like it."""
 
     groups: Groups
-    shape: Shape  # of each cell with the 26 around it
+    neighbours: np.ndarray  # (27, G)
 
     @classmethod
-    def of(cls, points: np.ndarray, raised: np.ndarray, width: int, tall: bool) -> Self:
+    def of(cls, points: np.ndarray, raised: np.ndarray | int, width: int, tall: bool) -> Self:
         x, y, z = np.floor(points.T / width).astype(np.int64)
-        groups = Groups.by(keys.pack(raised.astype(np.int64), x, y, z * (not tall)))
-        return cls(groups, local_shape(points / width, groups))
+        groups = Groups.by(keys.pack(np.int64(1) * raised, x, y, z * (not tall)))
+        return cls(groups, neighbour_table(groups.keys))
 
     def mean(self, values: np.ndarray) -> Table:  # (M, K)
         """Over each cell and those around it."""
         groups = self.groups
-        return Table(_around(groups.mean(values), groups.sizes, self.shape.neighbours), groups.of)
+        return Table(_around(groups.mean(values), groups.sizes, self.neighbours), groups.of)
 
 
 @dataclass(frozen=True)
@@ -73,14 +74,14 @@ class Surroundings:
         heights = np.arcsinh(2 * self.heights) / 2
         own = np.hstack([heights, _form(shape.dimensions, shape.normals)[voxels.of], self.looks])
         tables = [Table(own, everyone)]
-        for (_, tall), cells in self._cells.items():
-            of, normals = cells.groups.of, cells.shape.normals
-            filled = (cells.shape.neighbours >= 0).sum(axis=0)
+        for (width, tall), cells in self._cells.items():
+            _, _, dimensions, normals = local_shape(points / width, cells.groups)
+            of, filled = cells.groups.of, (cells.neighbours >= 0).sum(axis=0)
             away = points - cells.mean(points).values[of]
             places = [away[:, 2], np.einsum("ij,ij->i", away, normals[of])]
             tables += [
                 cells.mean(own),
-                Table(np.column_stack([_form(cells.shape.dimensions, normals), filled]), of),
+                Table(np.column_stack([_form(dimensions, normals), filled]), of),
                 Table(np.arcsinh(2 * np.column_stack(places[: 2 - tall])), everyone),
             ]
             if tall:

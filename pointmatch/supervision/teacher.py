@@ -1,108 +1,76 @@
 """A forest that learns from the clicks in seconds, and then gives every point a first answer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from pointmatch.geometry.groups import Groups
-from pointmatch.geometry.heights import heights
-from pointmatch.geometry.tiles import tiles
+from pointmatch.supervision.examples import Examples, Subject
 from pointmatch.supervision.nearness import nearness
-from pointmatch.supervision.spreading import WeakLabels
-from pointmatch.supervision.surroundings import RAISED, REACH, Surroundings
+from pointmatch.supervision.shares import RAREST, estimate_shares, sharpened
+from pointmatch.supervision.surroundings import RAISED, Cells, Surroundings
 
 TREES = 64
-COMPANIONS = 4  # points that a click spreads to, which together count as much as it does
-NEAR = 12  # a class is so many times likelier, beside the forest's answer, next to its click
-_TILE, _CHUNK = 384, 16_384  # voxels across that are described at once, and points answered
+DISTRICT = 32  # voxels: the classes' shares are measured anew in three by three such squares
+_CHUNK = 16_384  # points that are answered at once
 
 
-@dataclass(frozen=True)
-class Subject:
-    """A scene, as far as the teacher needs it."""
+class Corrections(NamedTuple):
+    """What is added to the forest's own answers. `PointMatchModule` explains each."""
 
-    points: np.ndarray  # (M, 3) in voxels
-    looks: np.ndarray  # (M, F) as in `Surroundings`
-    superpoints: np.ndarray  # (M,)
-    weak: WeakLabels
-
-    @cached_property
-    def heights(self) -> np.ndarray:
-        return heights(self.points)
-
-    def pieces(self) -> Iterator[tuple[np.ndarray, np.ndarray, Surroundings]]:
-        """The rows in and around each tile, which of them lie in it, and their surroundings."""
-        for rows, inner in tiles(self.points, _TILE, REACH):
-            own = (each[rows] for each in (self.points, self.heights, self.looks))
-            yield rows, inner, Surroundings(*own)
-
-
-class Examples(NamedTuple):
-    descriptions: np.ndarray  # (K, D)
-    labels: np.ndarray  # (K,)
-    weights: np.ndarray  # (K,)
-
-
-def examples(subject: Subject, clicks: np.ndarray) -> Examples:
-    """These of the scene's clicks, at least one, each with its companions."""
-    weak = subject.weak
-    rows, labels = weak.rows[clicks], weak.labels[clicks]
-    reached = np.flatnonzero(weak.spread >= 0)
-    reached = reached[np.argsort(subject.superpoints[reached], kind="stable")]
-    low, high = (
-        np.searchsorted(subject.superpoints[reached], subject.superpoints[rows], side)
-        for side in ("left", "right")
-    )
-    others = reached[np.random.default_rng(0).integers(low, high, (COMPANIONS, len(rows)))]
-    others = np.where(weak.spread[others] == labels, others, rows)
-    weights = np.append(np.ones(len(rows)), np.full(others.size, 1 / COMPANIONS))
-    rows, labels = np.append(rows, others), np.tile(labels, 1 + COMPANIONS)
-
-    descriptions, order = [], []
-    for around, inner, surroundings in subject.pieces():
-        if len(found := np.flatnonzero(np.isin(rows, around[inner]))):
-            descriptions.append(surroundings.describe(np.searchsorted(around, rows[found])))
-            order.extend(found)
-    return Examples(np.vstack(descriptions), labels[order], weights[order])
+    prior_shift: float
+    local_prior: float
+    nearness: float
 
 
 class Teacher:
-    def __init__(self, parts: Sequence[Examples], classes: int) -> None:
+    def __init__(self, parts: Sequence[Examples], classes: int, corrections: Corrections) -> None:
         from sklearn.ensemble import ExtraTreesClassifier
 
-        self.classes, self.threads = classes, torch.get_num_threads()
-        forest = ExtraTreesClassifier(TREES, max_features=0.3, random_state=0, n_jobs=self.threads)
-        forest.fit(*map(np.concatenate, zip(*parts, strict=True)))
-        self.forest = forest.set_params(n_jobs=1)  # its threads would add the trees in any order
+        descriptions, labels, weights, sample = map(np.concatenate, zip(*parts, strict=True))
+        self.classes, self.corrections = classes, corrections
+        forest = ExtraTreesClassifier(TREES, max_features=0.3, random_state=0)
+        self.forest = forest.fit(descriptions, labels, weights)
+        clicked = np.bincount(labels, weights, classes) / weights.sum()
+        self.shares = estimate_shares(self._votes(sample), clicked)
+        self.factors = ((self.shares + RAREST) / (clicked + RAREST)) ** corrections.prior_shift
 
-    def answers(self, subject: Subject) -> np.ndarray:  # (M, C) float32
-        """Class probabilities, as if the classes were as common as their clicks."""
-        result = np.zeros((len(subject.points), self.classes), np.float32)
+    def answers(self, subject: Subject) -> np.ndarray:  # (M, C) probabilities
+        result = np.empty((len(subject.points), self.classes), np.float32)
         for rows, inner, surroundings in subject.pieces():
-            own = surroundings.smooth(self._ask(surroundings))
-            result[np.ix_(rows[inner], self.forest.classes_)] = own[inner]
+            result[rows[inner]] = surroundings.smooth(self._ask(surroundings))[inner]
         superpoints = Groups.by(subject.superpoints.astype(np.int64))
         votes = superpoints.mean(result)
         result += votes[superpoints.of]
+
+        local, of = Cells.of(subject.points, 0, DISTRICT, tall=True).mean(sharpened(result, 2))
+        result *= ((0.3 + 0.7 * local / (self.shares + RAREST)) ** self.corrections.local_prior)[of]
         if subject.looks.size:  # without them, nothing stops a click at the end of its thing
             raised = superpoints.mean(subject.heights[:, 1:2] > RAISED)
             traits = np.hstack([4 * superpoints.mean(subject.looks), 1.5 * raised, np.sqrt(votes)])
             near = nearness(subject.points, superpoints, traits, subject.weak, self.classes)
-            result *= 1 + NEAR * near[superpoints.of]
+            result *= 1 + self.corrections.nearness * near[superpoints.of]
         result[subject.weak.rows] = 0
         result[subject.weak.rows, subject.weak.labels] = 1
-        return result / result.sum(axis=1, keepdims=True)
+        return sharpened(result, 3)
 
     def _ask(self, surroundings: Surroundings) -> np.ndarray:
+        """The shares are corrected before smoothing, or else it would wipe out thin things."""
+
         def ask(rows: np.ndarray) -> np.ndarray:
-            return self.forest.predict_proba(surroundings.describe(rows)).astype(np.float32)
+            votes = self._votes(surroundings.describe(rows))
+            return sharpened(votes * self.factors.astype(np.float32), 1)
 
         count = len(surroundings.points)
         first, *rest = np.split(np.arange(count), range(_CHUNK, count, _CHUNK))
-        with ThreadPoolExecutor(self.threads) as pool:  # the first call builds what all share
-            return np.vstack([ask(first), *pool.map(ask, rest)])
+        # The forest's own threads would add the trees in any order, and so vary in the last bit.
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            return np.vstack([ask(first), *pool.map(ask, rest)])  # the first builds what all share
+
+    def _votes(self, descriptions: np.ndarray) -> np.ndarray:  # (K, D) -> (K, C)
+        votes = np.zeros((len(descriptions), self.classes), np.float32)
+        votes[:, self.forest.classes_] = self.forest.predict_proba(descriptions)
+        return votes

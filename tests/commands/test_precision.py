@@ -33,6 +33,7 @@ def test_weights_in_half_precision_are_refused(files):
 @pytest.mark.parametrize("where", ["input", "unlabelled input", "gradient"])
 def test_a_step_that_is_not_finite_changes_nothing(files, where):
     fit = *FIT, "--model.lr_schedule", "constant", "--model.superpoint_weight", 1
+    fit += "--model.consistency_start", 0
     pl(*fit, *probe("Poison", where=where, steps=2))
     pl(*fit, "--trainer.max_steps", 2, "--trainer.default_root_dir", "two")
     assert torch.equal(*(learnt(checkpoint(run)["state_dict"]) for run in ("run", "two")))
@@ -48,7 +49,7 @@ def test_under_a_loss_scaler_the_step_is_skipped_and_training_goes_on(files):
     def weights(steps):
         torch.manual_seed(0)
         model, scaler = (
-            PointMatchModule(widths=(4, 8), lr_schedule="constant"),
+            PointMatchModule(widths=(4, 8), lr_schedule="constant", consistency_start=0),
             torch.GradScaler("cpu", 64),
         )
         lightning.Trainer(

@@ -33,7 +33,7 @@ class OneRoom(SceneDataModule):
         clicks = room.labels[::200]
         weak = spread_clicks(scene.points, scene.superpoints, scene.rows[::200], clicks, None)
         tally = Tally.of(scene, weak, clicks, None, len(CLASSES))
-        self.training_set = TrainingSet(spec, [scene], [weak], tally, [None])
+        self.training_set = TrainingSet(spec, [scene], [weak], tally, [None], "room")
 
     def samples(self, seed):
         return WholeScenes(self.training_set.scenes, self.training_set.labels, 10_000, seed)

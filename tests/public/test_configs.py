@@ -23,7 +23,7 @@ PAPER = yaml.safe_load("""
      superpoint_weight: null, period: 0.0625, prior_shift: 0, feature_dropout: 0, zoom: 1, lr: 0.01,
      lr_schedule: constant, weight_decay: 0, widths: [32, 64, 96, 128, 160, 192, 224], blocks: 2,
      teacher_weight: 0, class_balance: 0, point_head: false, optimizer: adamw, jitter: 0.25,
-     consistency_start: 0, soft_labels: false,
+     local_prior: 0, nearness: 0, consistency_start: 0, soft_labels: false,
      test_views: 1, test_vote: 0, max_epochs: 512, precision: 32-true, label_seed: null,
      spread_radius: null, max_points: 250000, voxel_size: 0.02, features: [colour, position]}
 """)
@@ -34,7 +34,8 @@ COLUMNS = {
     "full": {"labels": "all", "consistency_weight": 0},
 }
 PLUS = yaml.safe_load("""
-    {teacher_weight: 1, class_balance: 0.4, prior_shift: 0.6, point_head: true, optimizer: muon,
+    {teacher_weight: 1, class_balance: 0.4, prior_shift: 0.7, local_prior: 0.6, nearness: 12,
+     point_head: true, optimizer: muon,
      lr: 0.005, lr_schedule: cosine, weight_decay: 0.05, soft_labels: true, point_threshold: 0,
      superpoint_threshold: 0, consistency_start: 0.4, jitter: 0.05, feature_dropout: 0.2,
      zoom: 1.15, test_views: 4, test_vote: 0.5, features: [colour, height, shape]}
