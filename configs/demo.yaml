@@ -4,11 +4,8 @@ model:
   class_path: pointmatch.PointMatchModule
 data:
   class_path: pointmatch.RoomsDataModule
-  init_args:  # coarse and small, for so short a run
-    voxel_size: 0.1
-    crop_points: 8000
 trainer:
-  max_steps: 800
-  check_val_every_n_epoch: 8
+  max_steps: 400
+  check_val_every_n_epoch: 4
   callbacks:
     - class_path: pointmatch.ResultPicture

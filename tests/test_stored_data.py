@@ -69,6 +69,14 @@ def test_a_format_1_sspc_checkpoint_gives_its_probabilities(engine):
     np.testing.assert_allclose(model.probabilities(scene)[scene.rows], expected, atol=2e-3)
 
 
+def test_a_format_2_checkpoint_gives_its_probabilities_on_a_levelled_scan():
+    model = load_model(DATA / "format_2.ckpt")
+    scene = prepare_scene(read_scan(DATA / "format_1.laz"), model.spec)
+    expected = np.load(DATA / "format_2_probabilities.npy")
+    assert model.spec.level and model.point_head
+    np.testing.assert_allclose(model.probabilities(scene)[scene.rows], expected, atol=2e-3)
+
+
 def test_a_format_1_click_file_opens_whole():
     lines = [line.split(",") for line in (DATA / "format_1.txt").read_text().splitlines()]
     clicks = read_clicks(DATA / "format_1.txt")

@@ -57,5 +57,5 @@ class InputSpec:
     @classmethod
     def from_dict(cls, plain: dict[str, Any]) -> Self:
         """Format 1 has no `level`."""
-        parsed = {"classes": Classes.parse(plain["classes"]), "features": tuple(plain["features"])}
-        return cls(**plain | parsed)
+        parsed: Any = dict(plain, classes=Classes.parse(plain["classes"]))
+        return cls(**parsed | {"features": tuple(plain["features"])})

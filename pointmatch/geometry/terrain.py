@@ -24,11 +24,9 @@ _SYMMETRIC = {"SymmetricMode": True}
 
 def terrain(points: np.ndarray) -> np.ndarray:  # (N, 3) in voxels -> (N,)
     """The height of the hills at each point, up to a constant."""
-    x, y = (np.floor(points[:, axis] / CELL).astype(np.int64) for axis in (0, 1))
-    cells = Groups.by(keys.pack(0, x, y, 0))
+    cells = Groups.by(_squares(points, CELL))
     lowest = points[_lowest(points, cells.of, len(cells))]
-    x, y = np.floor(lowest[:, :2].T / PATCH).astype(np.int64)
-    patches = keys.pack(0, x, y, 0)
+    patches = _squares(lowest, PATCH)
     # A ring of further nodes joins parts with a shadow between them.
     nodes = np.unique(np.unique(patches)[:, None] + np.add.outer(_X * _RING, _Y * _RING).ravel())
     corners = np.searchsorted(nodes, patches[:, None] + _CORNERS)
@@ -48,6 +46,11 @@ def terrain(points: np.ndarray) -> np.ndarray:  # (N, 3) in voxels -> (N,)
         system = (weighted @ to_slopes + smoothness).tocsc()  # symmetric, so it needs no pivots
         heights = splu(system, "MMD_AT_PLUS_A", 0, options=_SYMMETRIC).solve(weighted @ slopes)
     return _interpolated(points, cells.of, heights[corners])
+
+
+def _squares(points: np.ndarray, side: int) -> np.ndarray:  # (N, 3) -> (N,) keys
+    x, y = (np.floor(points[:, axis] / side).astype(np.int64) for axis in (0, 1))
+    return keys.pack(0, x, y, np.zeros(1, np.int64))
 
 
 def _smoothness(nodes: np.ndarray) -> sparse.sparray:

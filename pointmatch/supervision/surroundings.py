@@ -38,7 +38,7 @@ class Cells:
     @classmethod
     def of(cls, points: np.ndarray, raised: np.ndarray | int, width: int, tall: bool) -> Self:
         x, y, z = np.floor(points.T / width).astype(np.int64)
-        groups = Groups.by(keys.pack(np.int64(1) * raised, x, y, z * (not tall)))
+        groups = Groups.by(keys.pack(np.asarray(raised, np.int64), x, y, z * (not tall)))
         return cls(groups, neighbour_table(groups.keys))
 
     def mean(self, values: np.ndarray) -> Table:  # (M, K)
