@@ -41,7 +41,7 @@ class PaperRooms(LightningDataModule):
         labels[points // 100 :] = -1
         superpoints = (xyz // 0.2).unique(dim=0, return_inverse=True)[1]
         xyz, rgb = (xyz / VOXEL_SIZE).float(), rgb / 127.5 - 1
-        guesses = np.random.default_rng(seed).integers(57, (len(xyz), len(CLASSES)))
+        guesses = np.random.default_rng(seed).integers(57, size=(len(xyz), len(CLASSES)))
         crop = Batch(xyz, rgb, superpoints, labels, (len(xyz),), (seed,))
         return crop._replace(answers=torch.from_numpy(guesses).byte())
 

@@ -121,6 +121,8 @@ def test_each_correction_has_its_flag(files, correction):
     noise = np.random.default_rng(0).integers(255, size=3600).astype("u2")
     for seed, name in enumerate(("a.laz", "b.ply")):
         save(files / "train" / name, *landscape(seed), intensity=noise)
+    xyz, codes = landscape(1)
+    write_clicks(files / "clicks/b.txt", clicks_on(xyz, codes[::-1]))  # so that it has doubts
     data = taught()
     usual = data.lessons[0]
     data.serve(PointMatchModule(**{correction: 0}))

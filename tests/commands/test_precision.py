@@ -49,7 +49,9 @@ def test_under_a_loss_scaler_the_step_is_skipped_and_training_goes_on(files):
     def weights(steps):
         torch.manual_seed(0)
         model, scaler = (
-            PointMatchModule(widths=(4, 8), lr_schedule="constant", consistency_start=0),
+            PointMatchModule(
+                widths=(4, 8), lr_schedule="constant", consistency_start=0, superpoint_weight=1
+            ),
             torch.GradScaler("cpu", 64),
         )
         lightning.Trainer(
