@@ -124,6 +124,6 @@ def test_each_correction_has_its_flag(files, correction):
     xyz, codes = landscape(1)
     write_clicks(files / "clicks/b.txt", clicks_on(xyz, codes[::-1]))  # so that it has doubts
     data = taught()
-    usual = data.lessons[0]
+    usual = data.lessons[1]
     data.serve(PointMatchModule(**{correction: 0}))
-    assert not np.array_equal(data.lessons[0], usual)
+    assert not np.array_equal(data.lessons[1], usual)
