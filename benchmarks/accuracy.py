@@ -17,6 +17,8 @@ def main() -> None:
         "no consistency": over_draws(aerial, "--model.consistency_weight=0"),
         "rooms": over_draws(rooms),
         "rooms, all labels": [Fit(rooms, None)],
+        "brief, rooms": over_draws(rooms, *BRIEF),
+        "brief, rooms, all labels": [Fit(rooms, None, BRIEF)],
         "brief": over_draws(aerial, *BRIEF),
         "brief, wrong clicks": [Fit(aerial, tasks.mistaken(aerial, d), BRIEF) for d in tasks.DRAWS],
         "brief, streets": over_draws(streets, *BRIEF),
