@@ -56,6 +56,6 @@ class InputSpec:
 
     @classmethod
     def from_dict(cls, plain: dict[str, Any]) -> Self:
-        """Format 1 has no `level`."""
-        parsed: Any = dict(plain, classes=Classes.parse(plain["classes"]))
-        return cls(**parsed | {"features": tuple(plain["features"])})
+        classes, features = Classes.parse(plain["classes"]), tuple(plain["features"])
+        rest = plain["partition"], plain["graph"], plain.get("level", False)  # not in format 1
+        return cls(classes, plain["voxel_size"], features, *rest)

@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from numba import njit
 
+from backbones.keys import pack
+
 
 @dataclass(frozen=True)
 class Groups:
@@ -20,6 +22,10 @@ class Groups:
     def by(cls, row_keys: np.ndarray) -> Self:
         ordered, order = (each.numpy() for each in torch.from_numpy(row_keys).sort())
         return cls(*_runs(ordered, order))
+
+    @classmethod
+    def in_cubes(cls, points: np.ndarray, width: float = 1) -> Self:  # (N, 3) in voxels
+        return cls.by(pack(0, *np.floor(points.T / width).astype(np.int64)))
 
     def __len__(self) -> int:
         return len(self.keys)

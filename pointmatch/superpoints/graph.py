@@ -7,7 +7,6 @@ import torch
 from scipy.spatial import Delaunay
 from torch import Tensor
 
-from backbones import keys
 from pointmatch.geometry.groups import Groups
 from pointmatch.geometry.tiles import tiles
 
@@ -25,7 +24,7 @@ def superpoint_graph(
     superpoints: np.ndarray,  # (M,) ids from 0, without gaps
 ) -> tuple[np.ndarray, np.ndarray]:  # (2, E) int32 sorted, each pair both ways; (E, 13) float32
     """Two superpoints are joined where the Delaunay triangulation joins their points."""
-    cubes = Groups.by(keys.pack(0, *np.floor(points.T / CELL).astype(np.int64)))
+    cubes = Groups.in_cubes(points, CELL)
     vertices = Groups.by(cubes.of.astype(np.int64) << 32 | superpoints)
     places, owners = vertices.mean(points), vertices.keys & 0xFFFFFFFF
     order = np.argsort(places[:, 0], kind="stable")

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from backbones import keys
 from pointmatch.errors import InputError
 from pointmatch.geometry.groups import Groups
 
@@ -26,7 +25,7 @@ def spg_partition(
             " --data.partition ward."
         ) from error
 
-    cells = Groups.by(keys.pack(0, *np.floor(points.T / CELL).astype(np.int64)))
+    cells = Groups.in_cubes(points, CELL)
     if len(cells) == 1:
         return cells.of
     xyz, count = cells.mean(points), min(SHAPE_NEIGHBOURS + 1, len(cells))

@@ -4,7 +4,6 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from backbones import keys
 from backbones.engines.cpu.pairs import neighbour_table
 from pointmatch.geometry.groups import Groups
 from pointmatch.superpoints.merging import touching
@@ -20,7 +19,7 @@ def nearness(
     weak: WeakLabels,
     classes: int,
 ) -> np.ndarray:  # (S, C) 1 where the class is clicked, and falling to 0
-    voxels = Groups.by(keys.pack(0, *np.floor(points.T).astype(np.int64)))
+    voxels = Groups.in_cubes(points)
     owners = np.empty(len(voxels), np.int32)
     owners[voxels.of] = superpoints.of
     a, b = (owners[end] for end in touching(neighbour_table(voxels.keys)))

@@ -69,7 +69,7 @@ class Surroundings:
     @cached_property
     def _tables(self) -> list[Table]:
         points, everyone = self.points, np.arange(len(self.points))
-        voxels = Groups.by(keys.pack(0, *np.floor(points.T).astype(np.int64)))
+        voxels = Groups.in_cubes(points)
         shape = local_shape(points, voxels)
         heights = np.arcsinh(2 * self.heights) / 2
         own = np.hstack([heights, _form(shape.dimensions, shape.normals)[voxels.of], self.looks])
