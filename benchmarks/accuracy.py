@@ -15,6 +15,7 @@ def main() -> None:
     lifted = report("those models on hills", [fit.scores(hills.folder / "val") for fit in default])
     arms = {
         "no consistency": over_draws(aerial, "--model.consistency_weight=0"),
+        "bf16": over_draws(aerial, "--trainer.precision=bf16-mixed"),
         "rooms": over_draws(rooms),
         "rooms, all labels": [Fit(rooms, None)],
         "brief, rooms": over_draws(rooms, *BRIEF),
@@ -38,6 +39,7 @@ def main() -> None:
         targets.at_least("over the forest with all labels", miou(val) - miou(forest), 0)
         targets.at_least("mIoU after two minutes", means["brief"], 60)
         targets.at_least("from consistency", miou(val) - means["no consistency"], 3)
+        targets.at_most("lost in bf16", miou(val) - means["bf16"], 0)
         share = 100 * means["rooms"] / means["rooms, all labels"]
         targets.at_least("% of the rooms' mIoU with all labels", share, 97)
         targets.at_most("lost to wrong clicks", means["brief"] - means["brief, wrong clicks"], 3)

@@ -51,7 +51,7 @@ def main() -> None:
     args = parser.parse_args()
     task = aerial(args.data)
     scans = find_scans(task.folder / "train")
-    classes = task.spec().classes
+    classes = task.data_module().spec.classes
     labelled = sum((read_scan(path).labels(classes) >= 0).sum() for path in scans.values())
     sets = {}
     for per_class in PER_CLASS:

@@ -22,17 +22,15 @@ TREES, POINTS_A_TREE = 200, 50_000
 @cache
 def describe(path: Path, spec: InputSpec) -> np.ndarray:  # (N, F)
     """All that the network is told, at each scale: heights, shape, intensity and returns."""
-    scan, specs = (
-        read_scan(path),
-        (replace(spec, voxel_size=k * spec.voxel_size, level=False) for k in SCALES),
-    )
+    scan = read_scan(path)
+    specs = (replace(spec, voxel_size=k * spec.voxel_size) for k in SCALES)
     scenes = (prepare_scene(scan, each, partition=False) for each in specs)
     return np.hstack([scene.features[scene.rows] for scene in scenes])
 
 
 def forest_scores(task: Task, clicks: Path | None, split: str = "val") -> dict:
     """Without clicks, it learns from all labels."""
-    spec = task.spec()
+    spec = task.data_module(level=False).spec
     scans, classes = find_scans(task.folder / "train"), spec.classes
     features, labels = [], []
     for name, own in (clicks_by_scan(clicks, scans) if clicks else dict.fromkeys(scans)).items():

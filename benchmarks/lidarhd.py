@@ -6,8 +6,6 @@ import sys
 from argparse import ArgumentParser
 from pathlib import Path
 
-from pointmatch import ScanDataModule
-
 CLASSES = {"other": [1], "ground": [2], "vegetation": [5, 3, 4], "building": [6]}
 
 
@@ -15,10 +13,6 @@ def parser_with_data(description: str | None) -> ArgumentParser:
     parser = ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help=__doc__)
     return parser
-
-
-def data_module(data: Path, draw: int = 0) -> ScanDataModule:
-    return ScanDataModule(data / "train", data / f"clicks/draw{draw}", classes=dict(CLASSES))
 
 
 def pl(*words: object, cores: int | None = None) -> str:

@@ -23,7 +23,7 @@ RECIPES = {
 
 def graph_speed_and_ceiling(task: Task, split: str) -> tuple[float, float]:
     """Points a second from a read scan to its graph, and the mIoU of each superpoint's majority."""
-    spec = task.spec()
+    spec = task.data_module(level=False).spec  # as SSPC-Net takes its scans
     scans = [read_scan(path) for path in find_scans(task.folder / split).values()]
     classes, confusion, seconds = len(spec.classes), 0, 0.0
     prepare_scene(scans[0], spec)  # loads the compiled code

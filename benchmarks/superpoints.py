@@ -7,6 +7,7 @@ import numpy as np
 
 from benchmarks import lidarhd
 from benchmarks.targets import Targets
+from benchmarks.tasks import aerial
 from pointmatch import RoomsDataModule, ScanDataModule, read_scan
 from pointmatch.datasets.scene import prepare_scene
 from pointmatch.io.files import find_scans
@@ -52,7 +53,7 @@ def main() -> None:
     rooms = RoomsDataModule()
     rooms.prepare_data()
     with Targets() as targets:
-        measure("aerial scans", lidarhd.data_module(data), data / "val", targets)
+        measure("aerial scans", aerial(data).data_module(), data / "val", targets)
         measure("rooms", rooms, rooms.folder / "val", targets)
 
 

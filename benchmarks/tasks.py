@@ -14,7 +14,6 @@ from pointmatch import ScanDataModule, read_scan
 from pointmatch.datasets import furniture
 from pointmatch.datasets.cache import building, cache_folder, key_of
 from pointmatch.datasets.rooms import one_click_per_thing, save_room
-from pointmatch.datasets.spec import InputSpec
 from pointmatch.io.classes import Classes
 from pointmatch.io.clicks import Click, write_clicks
 from pointmatch.io.files import find_scans
@@ -37,10 +36,9 @@ class Task:
     def read_clicks(self, draw: int) -> dict[str, list[Click]]:
         return clicks_by_scan(self.clicks(draw), find_scans(self.folder / "train"))
 
-    def spec(self) -> InputSpec:
-        return ScanDataModule(
-            self.folder / "train", self.clicks(0), classes=dict(self.classes)
-        ).spec
+    def data_module(self, level: bool | None = None) -> ScanDataModule:
+        scans, classes = self.folder / "train", dict(self.classes)
+        return ScanDataModule(scans, self.clicks(0), classes=classes, level=level)
 
     def flags(self, clicks: Path | None) -> list[str]:
         """For `pl fit`. Without clicks, it takes all labels."""
