@@ -9,7 +9,7 @@ from benchmarks.forest import forest_scores
 from benchmarks.lidarhd import parser_with_data
 from benchmarks.tasks import DRAWS, FOLDER, Task, aerial, draw_clicks
 from pointmatch import read_scan
-from pointmatch.io.files import find_scans
+from pointmatch.io.folders import find_scans
 from pointmatch.supervision.matching import clicks_by_scan
 
 PER_CLASS = (1, 8, None)  # in each scan; None is all labels

@@ -12,7 +12,7 @@ from pointmatch import read_scan
 from pointmatch.datasets.scene import prepare_scene
 from pointmatch.datasets.spec import InputSpec
 from pointmatch.inference.scores import Scores, confusion_matrix
-from pointmatch.io.files import find_scans
+from pointmatch.io.folders import find_scans
 from pointmatch.supervision.matching import click_labels, click_points, clicks_by_scan
 
 SCALES = (0.5, 1, 2, 4)  # times the network's voxel size

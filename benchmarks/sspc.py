@@ -9,7 +9,7 @@ from benchmarks.tasks import Task
 from pointmatch import read_scan
 from pointmatch.datasets.scene import prepare_scene
 from pointmatch.inference.scores import Scores, confusion_matrix
-from pointmatch.io.files import find_scans
+from pointmatch.io.folders import find_scans
 from pointmatch.superpoints.graph import superpoint_graph
 from pointmatch.superpoints.purity import class_counts
 

@@ -1,5 +1,9 @@
 """The errors that are the user's to mend."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 
 class InputError(ValueError):
     """A file or a setting cannot be used. The message names it, and says why."""
@@ -7,6 +11,19 @@ class InputError(ValueError):
 
 class DivergenceError(InputError):
     """The network's numbers are no longer finite."""
+
+
+@contextmanager
+def damage_named(path: Path, kind: str | None = None) -> Iterator[None]:
+    """Parsers raise whatever the broken bytes lead them to. This makes one message of it."""
+    try:
+        yield
+    except (InputError, PermissionError, MemoryError):
+        raise
+    except Exception as error:
+        kind = kind or f"{path.suffix[1:].upper()} file"
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{path} is truncated, damaged or no {kind}: {cause}") from error
 
 
 def require_positive(**settings: float | None) -> None:

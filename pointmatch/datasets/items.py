@@ -9,10 +9,9 @@ import numpy as np
 
 from pointmatch.datasets.cache import key_of
 from pointmatch.datasets.truth import Truth
-from pointmatch.errors import InputError
+from pointmatch.errors import InputError, damage_named
 from pointmatch.io.arrays import ArraySource
 from pointmatch.io.classes import UNLABELLED
-from pointmatch.io.files import damage_named, scan_of
 from pointmatch.io.scan import Scan
 
 
@@ -52,7 +51,7 @@ class Item:
 
 def coloured_scan(path: Path, xyz: np.ndarray, rgb: np.ndarray, **more: np.ndarray) -> Scan:
     colours = dict(zip(("red", "green", "blue"), rgb.T, strict=True))
-    return scan_of(path, ArraySource(xyz, colours | more))
+    return Scan(path, ArraySource(xyz, colours | more))
 
 
 def read_array(path: Path, columns: int, rows: int | None = None) -> np.ndarray:  # (N, columns)

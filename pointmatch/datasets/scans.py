@@ -14,7 +14,8 @@ from pointmatch.datasets.truth import Evaluation
 from pointmatch.errors import InputError, require_positive, require_within
 from pointmatch.io.classes import Classes
 from pointmatch.io.clicks import Click
-from pointmatch.io.files import find_scans, read_scan
+from pointmatch.io.files import read_scan
+from pointmatch.io.folders import find_scans
 from pointmatch.progress import with_progress
 from pointmatch.supervision.matching import clicks_by_scan
 

@@ -16,7 +16,8 @@ from pointmatch.datasets.spec import InputSpec
 from pointmatch.datasets.truth import Evaluation, Tally
 from pointmatch.io.classes import UNLABELLED, Classes
 from pointmatch.io.clicks import Click
-from pointmatch.io.files import PathLike, find_scans, read_scan
+from pointmatch.io.files import PathLike, read_scan
+from pointmatch.io.folders import find_scans
 from pointmatch.io.scan import Scan
 from pointmatch.progress import with_progress
 from pointmatch.supervision.matching import click_labels, click_points

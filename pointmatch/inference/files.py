@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from pointmatch.io.classes import Classes
-from pointmatch.io.files import PathLike, find_scans, read_scan, refuse_overwriting, write_scan
+from pointmatch.io.files import PathLike, read_scan, refuse_overwriting, write_scan
+from pointmatch.io.folders import find_scans
 from pointmatch.io.scan import Scan
 from pointmatch.progress import with_progress
 

@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from pointmatch.errors import damage_named
 from pointmatch.io.atomic import atomic_write
 from pointmatch.io.classes import UNLABELLED
-from pointmatch.io.files import damage_named
 
 
 def confusion_matrix(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:

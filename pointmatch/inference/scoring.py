@@ -7,7 +7,8 @@ import numpy as np
 from pointmatch.errors import InputError
 from pointmatch.inference.scores import Scores, confusion_matrix
 from pointmatch.io.classes import Classes
-from pointmatch.io.files import PathLike, find_scans, read_scan
+from pointmatch.io.files import PathLike, read_scan
+from pointmatch.io.folders import find_scans
 from pointmatch.io.scan import Scan
 from pointmatch.progress import with_progress
 

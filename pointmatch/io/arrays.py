@@ -1,31 +1,28 @@
 """Scans that are put together from arrays, as the public data sets keep theirs."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 import numpy as np
 
 from pointmatch.errors import InputError
+from pointmatch.io.source import CHUNK, Classified, Columns, Source
 
 
-@dataclass(frozen=True)
-class ArraySource:
-    points: np.ndarray  # (N, 3)
-    columns: dict[str, np.ndarray]  # (N,) each
-    max_code: int = 0
+class ArraySource(Source[Columns]):
+    max_code = 0
+
+    def __init__(self, points: np.ndarray, columns: dict[str, np.ndarray]) -> None:
+        self.points, self.columns, self.fields = points, columns, list(columns)
 
     @property
-    def fields(self) -> list[str]:
-        return list(self.columns)
+    def count(self) -> int:
+        return len(self.points)
 
-    def xyz(self) -> np.ndarray:
-        return np.array(self.points, np.float64, order="C")
+    def chunks(self) -> Iterator[Columns]:
+        for start in range(0, self.count, CHUNK):
+            rows = slice(start, start + CHUNK)
+            yield Columns(self.points[rows], {k: v[rows] for k, v in self.columns.items()})
 
-    def read(self, field: str) -> np.ndarray:
-        return self.columns[field]
-
-    def faces(self) -> None:
-        return None
-
-    def write(self, stream: BinaryIO, suffix: str, codes: np.ndarray) -> None:
+    def write(self, stream: BinaryIO, suffix: str, chunks: Iterable[Classified[Columns]]) -> None:
         raise InputError("A scene of a public data set is written by `pl submission`.")

@@ -1,6 +1,6 @@
 """PLY, through plyfile."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
@@ -9,12 +9,13 @@ from plyfile import PlyData, PlyElement, PlyElementParseError, PlyListProperty, 
 
 from pointmatch.errors import InputError
 from pointmatch.io.atomic import atomic_write
+from pointmatch.io.source import Classified, Columns, Source
 
 _CLASS_FIELD = "scalar_Classification"  # a float of this name is what CloudCompare preselects
 _TRIANGLES = {"face": {"vertex_indices": 3, "vertex_index": 3}}
 
 
-class PlySource:
+class PlySource(Source[Columns]):
     max_code = 2**24  # float32 holds every integer up to here
 
     def __init__(self, path: Path) -> None:
@@ -27,8 +28,13 @@ class PlySource:
         if not {"x", "y", "z"} <= set(self.fields):
             raise InputError(f"{path} has no element 'vertex' with the properties x, y and z.")
 
-    def xyz(self) -> np.ndarray:
-        return np.stack([self.read(axis) for axis in "xyz"], axis=1, dtype=np.float64)
+    @property
+    def count(self) -> int:
+        return self._ply["vertex"].count
+
+    def chunks(self) -> Iterator[Columns]:
+        columns = {name: self.read(name) for name in self.fields}
+        yield Columns(np.column_stack([columns[axis] for axis in "xyz"]), columns)
 
     def read(self, field: str) -> np.ndarray:
         values = self._ply["vertex"][field]
@@ -45,7 +51,8 @@ class PlySource:
         fans = [(c[0], c[k], c[k + 1]) for c in corners for k in range(1, len(c) - 1)]
         return np.array(fans) if fans else None
 
-    def write(self, stream: BinaryIO, suffix: str, codes: np.ndarray) -> None:
+    def write(self, stream: BinaryIO, suffix: str, chunks: Iterable[Classified[Columns]]) -> None:
+        ((_, codes, _),) = chunks
         ply, old = self._ply, self._ply["vertex"]
         properties = {each.name: each for each in old.properties}
         properties[_CLASS_FIELD] = PlyProperty(_CLASS_FIELD, "float")

@@ -1,49 +1,36 @@
 """A file's points."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO, Protocol
 
 import numpy as np
 
-from pointmatch.errors import InputError
+from pointmatch.errors import InputError, damage_named
 from pointmatch.io.classes import Classes
+from pointmatch.io.source import MAX_POINTS, Chunk, Source
 
 LABEL_FIELDS = ("scalar_Classification", "classification", "label")
 
 
-class Source(Protocol):
-    """The content of a file in one format."""
-
-    @property
-    def fields(self) -> Sequence[str]: ...
-
-    @property
-    def max_code(self) -> int:
-        """The largest class code that the format holds."""
-
-    def xyz(self) -> np.ndarray: ...
-
-    def read(self, field: str) -> np.ndarray: ...
-
-    def faces(self) -> np.ndarray | None:
-        """(T, 3) rows of the points, if they are a mesh's."""
-
-    def write(self, stream: BinaryIO, suffix: str, codes: np.ndarray) -> None:
-        """Write a copy that differs only in its class codes."""
-
-
-@dataclass(frozen=True, eq=False, repr=False)
 class Scan:
     """The points of one file, in the file's order. `scan["intensity"]` gives a field."""
 
-    path: Path
-    xyz: np.ndarray  # (N, 3) float64
-    source: Source
+    def __init__(self, path: Path, source: Source) -> None:
+        self.path, self.source = path, source
+        self._held: list[Chunk] | None = None
+        with damage_named(path):
+            self._count = source.count
+        if not self._count:
+            raise InputError(f"{path} is empty: it holds no points.")
+        if self._count > MAX_POINTS:
+            raise InputError(
+                f"{path} claims {self._count:,} points, and the limit is {MAX_POINTS:,}."
+                " If it has so many, cut it into tiles."
+            )
 
     def __len__(self) -> int:
-        return len(self.xyz)
+        return self._count
 
     def __repr__(self) -> str:
         return f"Scan({str(self.path)!r}, {len(self):,} points)"
@@ -52,10 +39,38 @@ class Scan:
         return self._find(name) is not None
 
     def __getitem__(self, name: str) -> np.ndarray:  # (N,)
+        field = self.field(name)
+        return np.concatenate([chunk[field] for chunk in self.chunks()])
+
+    @cached_property
+    def xyz(self) -> np.ndarray:  # (N, 3) float64
+        return np.concatenate([chunk.xyz() for chunk in self.chunks()])
+
+    def hold(self) -> None:
+        """Read all points now, and keep them in memory."""
+        self._held = list(self.chunks())
+
+    def chunks(self) -> Iterator[Chunk]:
+        if self._held is not None:
+            yield from self._held
+            return
+        found = 0
+        with damage_named(self.path):
+            for chunk in self.source.chunks():
+                if (found := found + len(chunk)) > len(self):
+                    raise InputError(f"{self.path} holds more than its {len(self):,} points.")
+                yield chunk
+        if found < len(self):
+            raise InputError(
+                f"{self.path} is truncated: it holds {found:,} of its {len(self):,} points."
+            )
+
+    def field(self, name: str) -> str:
+        """How the file spells that name."""
         field = self._find(name)
         if field is None:
             raise InputError(f"{self.path} has no field {name!r}. It has {', '.join(self.fields)}.")
-        return self.source.read(field)
+        return field
 
     @property
     def fields(self) -> Sequence[str]:
@@ -63,7 +78,8 @@ class Scan:
 
     def faces(self) -> np.ndarray | None:  # (T, 3)
         """The triangles, if the points are a mesh's."""
-        faces = self.source.faces()
+        with damage_named(self.path):
+            faces = self.source.faces()
         if faces is not None and not 0 <= faces.min() <= faces.max() < len(self):
             raise InputError(f"{self.path} is damaged: a face names a vertex that it lacks.")
         return faces
@@ -74,7 +90,11 @@ class Scan:
 
     def codes(self, field: str | None = None) -> np.ndarray:  # (N,)
         """The class code of each point, from that field or the usual one."""
-        return self[self.label_field(field) or field or "classification"]
+        return self[self.code_field(field)]
+
+    def code_field(self, name: str | None = None) -> str:
+        """As `label_field`, but it must exist."""
+        return self.field(self.label_field(name) or name or "classification")
 
     def labels(self, classes: Classes, field: str | None = None) -> np.ndarray:  # (N,)
         """The class of each point, or -1 where its code is not listed."""

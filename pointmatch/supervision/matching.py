@@ -9,7 +9,8 @@ from scipy.spatial import KDTree
 from pointmatch.errors import InputError
 from pointmatch.io.classes import Classes
 from pointmatch.io.clicks import Click, read_clicks
-from pointmatch.io.files import PathLike, find_files
+from pointmatch.io.files import PathLike
+from pointmatch.io.folders import find_files
 from pointmatch.io.scan import Scan
 
 TOLERANCE = 3  # voxels from a click to its point

@@ -9,7 +9,8 @@ from pytorch_lightning import Callback, LightningModule, Trainer
 from pointmatch.datasets.features import FEATURES, unit_colours
 from pointmatch.datasets.scans import ScanDataModule
 from pointmatch.errors import InputError
-from pointmatch.io.files import find_scans, read_scan
+from pointmatch.io.files import read_scan
+from pointmatch.io.folders import find_scans
 from pointmatch.io.scan import Scan
 from pointmatch.methods.segmentation import SegmentationModule
 from pointmatch.viz.figures import class_colours, save_with_legend

@@ -12,9 +12,8 @@ from pointmatch.datasets.folds import FoldedDataModule
 from pointmatch.datasets.items import Annotated, Item, coloured_scan, visible
 from pointmatch.datasets.sources.pointcept import pointcept_item
 from pointmatch.datasets.spec import InputSpec
-from pointmatch.errors import InputError
+from pointmatch.errors import InputError, damage_named
 from pointmatch.io.classes import Classes
-from pointmatch.io.files import damage_named
 
 CLASSES = Classes.parse(  # in Pointcept's order
     "{ceiling: 0, floor: 1, wall: 2, beam: 3, column: 4, window: 5, door: 6, table: 7, chair: 8,"

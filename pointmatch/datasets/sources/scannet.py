@@ -13,9 +13,9 @@ from pointmatch.datasets.public import PublicDataModule, Split
 from pointmatch.datasets.scene import SEGMENT_FIELD
 from pointmatch.datasets.sources.pointcept import pointcept_item
 from pointmatch.datasets.spec import InputSpec
-from pointmatch.errors import InputError
+from pointmatch.errors import InputError, damage_named
 from pointmatch.io.classes import Classes
-from pointmatch.io.files import damage_named, read_scan
+from pointmatch.io.files import read_scan
 from pointmatch.io.pickled import read_integer_arrays
 
 CLASSES = Classes.parse(  # by their NYU40 ids

@@ -11,7 +11,7 @@ from pointmatch.datasets.spec import InputSpec
 from pointmatch.errors import InputError
 from pointmatch.io.arrays import ArraySource
 from pointmatch.io.classes import Classes
-from pointmatch.io.files import scan_of
+from pointmatch.io.scan import Scan
 
 CLASSES = Classes.parse(  # a moving thing counts as its class; 0, 1, 52 and 99 are ignored
     "{car: [10, 252], bicycle: 11, motorcycle: 15, truck: [18, 258],"
@@ -64,7 +64,7 @@ class SemanticKITTIDataModule(PublicDataModule):
 
 def _read(sweep: Path, labelled: Path | None = None) -> Annotated:
     table = _records(sweep, np.dtype(("<f4", 4)))
-    scan = scan_of(sweep, ArraySource(table[:, :3], {"intensity": table[:, 3]}))
+    scan = Scan(sweep, ArraySource(table[:, :3], {"intensity": table[:, 3]}))
     if labelled is None:
         return Annotated.of(scan)
     packed = one_per_point(labelled, _records(labelled, np.dtype("<u4")), len(scan))
