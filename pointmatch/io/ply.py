@@ -1,6 +1,6 @@
 """PLY, through plyfile."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -9,9 +9,13 @@ from plyfile import PlyData, PlyElement, PlyElementParseError, PlyListProperty, 
 
 from pointmatch.errors import InputError
 from pointmatch.io.atomic import atomic_write
+from pointmatch.io.ply_header import TYPES, type_name
+from pointmatch.io.records import new_fields, packed
 from pointmatch.io.source import Classified, Columns, Source
 
 _CLASS_FIELD = "scalar_Classification"  # a float of this name is what CloudCompare preselects
+_CONFIDENCE_FIELD = "scalar_Class_confidence"
+_FLOAT = np.dtype("f4")
 _TRIANGLES = {"face": {"vertex_indices": 3, "vertex_index": 3}}
 
 
@@ -67,6 +71,45 @@ class PlySource(Source[Columns]):
 
 def write_ply(path: Path, fields: Mapping[str, np.ndarray]) -> None:
     """A new point cloud, with these (N,) properties."""
-    records = np.rec.fromarrays(list(fields.values()), [(k, v.dtype) for k, v in fields.items()])
     with atomic_write(path) as stream:
-        PlyData([PlyElement.describe(records, "vertex")]).write(stream)
+        _write_vertices(stream, len(next(iter(fields.values()))), [fields])
+
+
+def write_cloud(
+    stream: BinaryIO,
+    count: int,
+    fields: Sequence[str],
+    chunks: Iterable[Classified],
+    comments: Sequence[str] = (),
+) -> None:
+    """A new point cloud: double coordinates, these fields of the chunks, and the classes."""
+    _, classified = new_fields(chunks, (_CLASS_FIELD, _FLOAT), (_CONFIDENCE_FIELD, _FLOAT))
+    vertices = (
+        dict(zip("xyz", chunk.xyz().T, strict=True))
+        | {"_".join(name.split()): chunk[name] for name in fields if name not in ("x", "y", "z")}
+        | added
+        for chunk, added in classified
+    )
+    _write_vertices(stream, count, vertices, comments)
+
+
+def _write_vertices(
+    stream: BinaryIO,
+    count: int,
+    chunks: Iterable[Mapping[str, np.ndarray]],
+    comments: Sequence[str] = (),
+) -> None:
+    for number, fields in enumerate(chunks):
+        types = {name: type_name(values.dtype) for name, values in fields.items()}
+        if not number:
+            lines = [
+                "ply",
+                "format binary_little_endian 1.0",
+                *(f"comment {line}" for comment in comments for line in comment.splitlines()),
+                f"element vertex {count}",
+                *(f"property {kind} {name}" for name, kind in types.items()),
+                "end_header\n",
+            ]
+            stream.write("\n".join(lines).encode())
+        columns = [np.asarray(fields[name], "<" + TYPES[kind]) for name, kind in types.items()]
+        stream.write(packed(columns).data)
