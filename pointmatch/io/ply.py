@@ -1,72 +1,116 @@
-"""PLY, through plyfile."""
+"""PLY: ASCII or binary, mesh or cloud."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from plyfile import PlyData, PlyElement, PlyElementParseError, PlyListProperty, PlyProperty
 
 from pointmatch.errors import InputError
 from pointmatch.io.atomic import atomic_write
-from pointmatch.io.ply_header import TYPES, type_name
-from pointmatch.io.records import new_fields, packed
-from pointmatch.io.source import Classified, Columns, Source
+from pointmatch.io.ply_elements import Block, ranges, read_element, skip_element
+from pointmatch.io.ply_header import TYPES, Element, Header, length_of, type_name
+from pointmatch.io.records import (
+    Records,
+    layout_of,
+    new_fields,
+    offered,
+    packed,
+    spelling,
+    with_fields,
+)
+from pointmatch.io.source import Classified, Source
+from pointmatch.io.text_records import with_text_fields
 
 _CLASS_FIELD = "scalar_Classification"  # a float of this name is what CloudCompare preselects
 _CONFIDENCE_FIELD = "scalar_Class_confidence"
 _FLOAT = np.dtype("f4")
-_TRIANGLES = {"face": {"vertex_indices": 3, "vertex_index": 3}}
+_PIECE = 1 << 22  # bytes copied at once
 
 
-class PlySource(Source[Columns]):
+class PlySource(Source[Records]):
     max_code = 2**24  # float32 holds every integer up to here
 
     def __init__(self, path: Path) -> None:
-        try:
-            self._ply = PlyData.read(path, known_list_len=_TRIANGLES)  # 250 times as fast
-        except PlyElementParseError:
-            self._ply = PlyData.read(path)
-        properties = self._ply["vertex"].properties if "vertex" in self._ply else ()
-        self.fields = [each.name for each in properties if not isinstance(each, PlyListProperty)]
+        self.path, self._header = path, Header(path)
+        self._vertex = self._header.element("vertex") or Element("vertex", 0)
+        self._layout = offered(layout_of(self._vertex.dtype))
+        self.fields = list(self._layout)
         if not {"x", "y", "z"} <= set(self.fields):
             raise InputError(f"{path} has no element 'vertex' with the properties x, y and z.")
 
     @property
     def count(self) -> int:
-        return self._ply["vertex"].count
+        return self._vertex.count
 
-    def chunks(self) -> Iterator[Columns]:
-        columns = {name: self.read(name) for name in self.fields}
-        yield Columns(np.column_stack([columns[axis] for axis in "xyz"]), columns)
-
-    def read(self, field: str) -> np.ndarray:
-        values = self._ply["vertex"][field]
-        return np.array(values, values.dtype.newbyteorder("="))
+    def chunks(self) -> Iterator[Records]:
+        dtype = self._vertex.dtype
+        for cells, raw in self._blocks(self._vertex):
+            if self._vertex.lists or not isinstance(cells, np.ndarray):
+                cells = packed([cells[name].ravel() for name in dtype.names or ()])
+            yield Records(cells, self._layout, raw)
 
     def faces(self) -> np.ndarray | None:
-        faces = self._ply["face"].data if "face" in self._ply else np.empty(0, [])
-        names = [name for name in _TRIANGLES["face"] if name in (faces.dtype.names or ())]
-        if not names or not len(faces):
+        face = self._header.element("face") or Element("face", 0)
+        names = [name for name in ("vertex_indices", "vertex_index") if name in face.lists]
+        if not names or not face.count:
             return None
-        corners = faces[names[0]]
-        if corners.dtype != object:
-            return corners
-        fans = [(c[0], c[k], c[k + 1]) for c in corners for k in range(1, len(c) - 1)]
-        return np.array(fans) if fans else None
+        blocks = (block.cells for block in self._blocks(face))
+        fans = np.concatenate([_fans(each[names[0]], each[length_of(names[0])]) for each in blocks])
+        return fans if len(fans) else None
 
-    def write(self, stream: BinaryIO, suffix: str, chunks: Iterable[Classified[Columns]]) -> None:
-        ((_, codes, _),) = chunks
-        ply, old = self._ply, self._ply["vertex"]
-        properties = {each.name: each for each in old.properties}
-        properties[_CLASS_FIELD] = PlyProperty(_CLASS_FIELD, "float")
-        records = np.empty(len(codes), [(name, each.dtype()) for name, each in properties.items()])
-        for name in properties:
-            records[name] = codes if name == _CLASS_FIELD else old[name]
-        new = PlyElement("vertex", list(properties.values()), len(codes), old.comments)
-        new.data = records
-        elements = [new if element is old else element for element in ply.elements]
-        PlyData(elements, ply.text, ply.byte_order, ply.comments, ply.obj_info).write(stream)
+    def write(self, stream: BinaryIO, suffix: str, chunks: Iterable[Classified[Records]]) -> None:
+        header, vertex = self._header, self._vertex
+        dtype = _FLOAT.newbyteorder(header.order)
+        sure = spelling(vertex.lines, _CONFIDENCE_FIELD)
+        types, classified = new_fields(chunks, (_CLASS_FIELD, dtype), (sure, dtype), header.text)
+        stream.write(header.with_properties(vertex, types))
+        with self.path.open("rb") as file:
+            file.seek(header.size)
+            for element in header.elements:
+                start = file.tell()
+                skip_element(file, element, header.text)
+                if element is vertex:
+                    stream.writelines(self._with_fields(*each) for each in classified)
+                else:
+                    _copy(file, start, file.tell(), stream)
+            _copy(file, file.tell(), self.path.stat().st_size, stream)
+
+    def _blocks(self, element: Element) -> Iterator[Block]:
+        header = self._header
+        with self.path.open("rb") as file:
+            file.seek(header.size)
+            for earlier in header.elements[: header.elements.index(element)]:
+                skip_element(file, earlier, header.text)
+            yield from read_element(file, element, header.text)
+
+    def _with_fields(self, chunk: Records, fields: Mapping[str, np.ndarray]) -> bytes | memoryview:
+        columns = self._vertex.fixed_columns()
+        for name in fields.keys() & self._vertex.lines.keys() - columns.keys():
+            raise InputError(f"{self.path}: {name} is a list, or lies between two. Rename it.")
+        if self._header.text:
+            return with_text_fields(chunk.raw, columns, fields)
+        if isinstance(chunk.raw, np.ndarray):
+            return with_fields(chunk.raw, fields).data
+        cells = dict(zip(self._vertex.cells, zip(*chunk.raw, strict=True), strict=True))
+        cells |= {name: values.view("V4").tolist() for name, values in fields.items()}
+        return b"".join(map(b"".join, zip(*cells.values(), strict=True)))
+
+
+def _fans(corners: np.ndarray, lengths: np.ndarray) -> np.ndarray:  # (T, 3)
+    """Each face as triangles around its first corner."""
+    corners = corners.astype(corners.dtype.newbyteorder("=")).ravel()
+    if (lengths == 3).all():
+        return corners.reshape(-1, 3)
+    lengths = lengths.ravel().astype(np.int64)
+    firsts, counts = np.cumsum(lengths) - lengths, np.maximum(lengths - 2, 0)
+    seconds = ranges(firsts + 1, counts)
+    return corners[np.stack([firsts.repeat(counts), seconds, seconds + 1], axis=1)]
+
+
+def _copy(file: BinaryIO, start: int, stop: int, stream: BinaryIO) -> None:
+    file.seek(start)
+    stream.writelines(file.read(min(_PIECE, stop - at)) for at in range(start, stop, _PIECE))
 
 
 def write_ply(path: Path, fields: Mapping[str, np.ndarray]) -> None:

@@ -1,6 +1,6 @@
 """Records of a fixed size, as PLY, PCD and NPY keep their points."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -9,9 +9,19 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from pointmatch.errors import InputError
-from pointmatch.io.source import CHUNK, Classified
+from pointmatch.io.scan import _plain
+from pointmatch.io.source import CHUNK, Chunk, Classified
 
+MAX_COLUMNS = 4096  # numbers in one point
+Field = tuple[str, np.dtype]
 Layout = Mapping[str, tuple[np.dtype, int]]  # the type and the offset of each field
+_COLOUR = ("red", "green", "blue")
+_ALIASES = (
+    ("xyz", "xyz"),  # in any letter case
+    (_COLOUR, _COLOUR),
+    (_COLOUR, "rgb"),
+    (_COLOUR, ("diffuse_red", "diffuse_green", "diffuse_blue")),
+)
 
 
 @dataclass(frozen=True)
@@ -46,9 +56,33 @@ def layout_of(dtype: np.dtype) -> dict[str, tuple[np.dtype, int]]:
     return {name: (dtype.fields or {})[name][:2] for name in dtype.names or ()}
 
 
-def chunk_sizes(count: int, itemsize: int) -> Iterator[int]:
+def offered(stored: Layout) -> dict[str, tuple[np.dtype, int]]:
+    """Each number as a field: `normal` of three gives `normal_0` to `normal_2`. And the aliases."""
+    layout = {}
+    for name, (dtype, offset) in stored.items():
+        if dtype.base.kind in "biuf":
+            for number, at in enumerate(range(0, dtype.itemsize, dtype.base.itemsize)):
+                layout[f"{name}_{number}" if dtype.shape else name] = dtype.base, offset + at
+    for usual, others in _ALIASES:
+        found = [spelling(layout, name) for name in others]
+        if all(name in layout for name in found):
+            layout |= {k: layout[v] for k, v in zip(usual, found, strict=True) if k not in layout}
+    return layout
+
+
+def spelling(fields: Collection[str], name: str) -> str:
+    """The field that a scan finds under that name, or else the name."""
+    same = [field for field in fields if _plain(field) == _plain(name)]
+    return name if name in same or not same else same[0]
+
+
+def chunk_rows(itemsize: int) -> int:
     """Wide records come in fewer rows."""
-    step = max(min(CHUNK, CHUNK * 64 // itemsize), 1)
+    return max(min(CHUNK, CHUNK * 64 // itemsize), 1)
+
+
+def chunk_sizes(count: int, itemsize: int) -> Iterator[int]:
+    step = chunk_rows(itemsize)
     return (min(step, count - start) for start in range(0, count, step))
 
 
@@ -85,13 +119,31 @@ def packed(columns: list[np.ndarray]) -> np.ndarray:
     return records
 
 
-def new_fields[Own: Any](
-    chunks: Iterable[Classified[Own]], code: tuple[str, np.dtype], sure: tuple[str, np.dtype]
+def class_fields(dtype: np.dtype) -> tuple[Field, Field]:
+    """Where such records take a class and its confidence. A class they have keeps its type."""
+    names = dtype.names or ()
+    code, sure = spelling(names, "classification"), spelling(names, "class_confidence")
+    kept = code in names and dtype[code].kind in "iuf"
+    return (code, dtype[code] if kept else np.dtype("<u4")), (sure, np.dtype("<f4"))
+
+
+def largest_code(dtype: np.dtype) -> int:
+    """Up to which this type holds every whole number, as a float64 does too."""
+    return min(
+        2 ** (np.finfo(dtype).nmant + 1) if dtype.kind == "f" else np.iinfo(dtype).max, 2**53
+    )
+
+
+def new_fields[Own: Chunk](
+    chunks: Iterable[Classified[Own]], code: Field, sure: Field, text: bool = False
 ) -> tuple[dict[str, np.dtype], Iterator[tuple[Own, dict[str, np.ndarray]]]]:
-    """The types of what a copy gains, which its header needs first, and each chunk's values."""
+    """The types of what a copy gains, which its header needs first, and each chunk's values.
+    For `text` they are not cast, so that a code is written as a whole number."""
+
+    def fields(each: Classified[Own]) -> dict[str, np.ndarray]:
+        pairs = zip(types.items(), (each.codes, each.confidence), strict=False)
+        return {name: np.asarray(values, None if text else t) for (name, t), values in pairs}
+
     first = next(chunks := iter(chunks))
     types = dict([code] if first.confidence is None else [code, sure])
-    return types, (
-        (chunk, {k: v.astype(t) for (k, t), v in zip(types.items(), values, strict=False)})
-        for chunk, *values in chain([first], chunks)
-    )
+    return types, ((each.chunk, fields(each)) for each in chain([first], chunks))

@@ -1,0 +1,58 @@
+"""Rows of text whose columns have declared types, as in ASCII PLY and PCD."""
+
+from collections.abc import Mapping
+from itertools import accumulate
+from math import prod
+
+import numpy as np
+
+from pointmatch.io.lines import Lines
+
+
+def width_of(dtype: np.dtype) -> int:
+    return sum(prod(dtype[name].shape) for name in dtype.names or ())
+
+
+def columns_of(dtype: np.dtype) -> dict[str, int]:
+    """The first column of each field."""
+    names = dtype.names or ()
+    starts = accumulate((prod(dtype[name].shape) for name in names), initial=0)
+    return dict(zip(names, starts, strict=False))
+
+
+def typed_records(lines: Lines, numbers: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """(n,) records of the (n, columns) numbers of these lines."""
+    records = np.empty(len(numbers), dtype)
+    for name, first in columns_of(dtype).items():
+        for column, values in enumerate(records[name].reshape(len(records), -1).T, first):
+            own = numbers[:, column]
+            if values.dtype.kind in "iu" and values.itemsize == 8:
+                large = np.flatnonzero(np.isfinite(own) & (abs(own) >= 2**53))  # float64 rounds
+                own = own.copy()
+                own[large] = 0
+                values[:] = typed(lines, own, values.dtype, name)
+                values[large] = [int(lines.row(row).split()[column]) for row in large]
+            else:
+                values[:] = typed(lines, own, values.dtype, name)
+    return records
+
+
+def typed(
+    lines: Lines, numbers: np.ndarray, dtype: np.dtype, name: str, rows: np.ndarray | None = None
+) -> np.ndarray:
+    """(m,) numbers in their declared type. They come one from each row, or else from `rows`."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        values = numbers.astype(dtype)
+    if dtype.kind != "f" and (wrong := values != numbers).any():
+        at = int(wrong.argmax())
+        cause = f"{name} is declared as {dtype.name}, which cannot hold {numbers[at]:.15g}."
+        lines.refuse(at if rows is None else rows[at], cause)
+    return values
+
+
+def with_text_fields(
+    lines: Lines, columns: Mapping[str, int], fields: Mapping[str, np.ndarray]
+) -> bytes:
+    """Each field takes the column of its namesake, or else goes to the end."""
+    replaced = {columns[name]: values for name, values in fields.items() if name in columns}
+    return lines.with_columns(replaced, [v for name, v in fields.items() if name not in columns])
