@@ -24,6 +24,12 @@ def read(tmp_path, text):
         "sep=;\n# Exported: 2027-01-05\nlow wall;770500.25;6277500.5;-4\n",
         "Site 7,,,\n\nid,Z,Y,X,class,note\n1,-4,6277500.5,770500.25,low wall,checked\n",
         "low wall  770500.25 6277500.5 -4e0\n",
+        "//X,Y,Z,Class\r770500.25,6277500.5,-4,low wall  \r",
+        '# name x y z\n"low wall" 770500.25 6277500.5 -4\n# checked, 1.5 m high\n',
+        "Picked with CloudCompare 2.13\nlow wall,770500.25,6277500.5,-4\n// end\n",
+        "No;Northing [m];Easting [m];Elevation [m];Class\n1;6277500,5;770500,25;-4;low wall\n",
+        "name,class,X (m),Y (m),Z (m),code\nP1,low wall,770500.25,6277500.5,-4,7\n",
+        "name,x,y,z\nlow wall,770500.25,6277500.5,-4\nname,x,y,z\n",
     ],
 )
 def test_files_as_people_save_them(tmp_path, text):

@@ -1,4 +1,4 @@
-"""The loops over the bytes of text rows."""
+"""The loops over the bytes of text rows. An unsigned index spares the test for a negative one."""
 
 import numpy as np
 from numba import njit
@@ -32,7 +32,7 @@ def find_cells(
                 while close < end and text[close] != _QUOTE:
                     close += 1
                 at = close + 1 if close < end else at + 1
-            while at < end and text[at] != separator and text[at] != other:
+            while at < end and text[np.uint64(at)] not in (separator, other):
                 at += 1
             stop = at
             while stop > start and (text[stop - 1] == _SPACE or text[stop - 1] == space):
@@ -40,7 +40,7 @@ def find_cells(
             cells[found, 0], cells[found, 1] = start, stop
             found, at = found + 1, at + 1
         firsts[row + 1] = found
-    return cells[:found], firsts
+    return cells[:found].copy(), firsts
 
 
 @njit(cache=True, nogil=True)
@@ -70,24 +70,50 @@ def parse_cells(
 
 @njit(cache=True, nogil=True, inline="always")
 def _decimal(text: np.ndarray, at: int, stop: int, point: int) -> float:
-    """Correctly rounded, or NaN. One operation on two exact numbers rounds once (Clinger, 1990)."""
+    """Correctly rounded, or NaN."""
     sign = -1.0 if text[at] == _MINUS else 1.0
     at += text[at] == _MINUS
-    whole, digits, before = 0, 0, -1
+    whole, first, mark = np.uint64(0), at, -1
     while at < stop:
-        if _ZERO <= text[at] <= _NINE:
-            whole, digits = whole * 10 + (text[at] - _ZERO), digits + 1
-        elif text[at] == point and before < 0:
-            before = digits
+        digit = np.uint64(text[np.uint64(at)] - _ZERO)
+        if digit <= np.uint64(9) and whole < np.uint64(10**18):
+            whole = whole * np.uint64(10) + digit
+        elif text[at] == point and mark < 0:
+            mark = at
         else:
             break
         at += 1
-    power = 0 if before < 0 else before - digits
+    digits, power = (at - first, 0) if mark < 0 else (at - first - 1, mark + 1 - at)
     if stop - at == 4 and text[at] | 32 == _E and text[at + 1] in (_PLUS, _MINUS):
         tens, ones = text[at + 2] - _ZERO, text[at + 3] - _ZERO
         if 0 <= tens <= 9 and 0 <= ones <= 9:
             power += (10 * tens + ones) * (1 if text[at + 1] == _PLUS else -1)
             at = stop
-    if at < stop or not 0 < digits <= 18 or whole > 2**53 or abs(power) >= len(_POWERS):
+    if at < stop or not digits or abs(power) >= len(_POWERS):
         return np.nan
-    return sign * (whole / _POWERS[-power] if power < 0 else whole * _POWERS[power])
+    if whole > np.uint64(2**53):
+        return sign * _long_quotient(whole, _POWERS[-power]) if power < 0 else np.nan
+    # One operation on two exact numbers rounds only once (Clinger, 1990).
+    exact = np.float64(np.int64(whole))
+    return sign * (exact / _POWERS[-power] if power < 0 else exact * _POWERS[power])
+
+
+@njit(cache=True, nogil=True)
+def _long_quotient(whole: np.uint64, divisor: float) -> float:
+    """For the 17 to 19 digits that NumPy and pandas write. NaN if it is too near a tie to tell."""
+    low = whole & np.uint64(2047)
+    high = np.float64(whole - low)  # exact, with 53 bits at most
+    quotient = high / divisor
+    product = quotient * divisor
+    (a, b), (c, d) = _halves(quotient), _halves(divisor)
+    error = a * c - product + a * d + b * c + b * d  # of the product, exactly (Dekker, 1971)
+    rest = (high - product - error + np.float64(low)) / divisor
+    below, above = quotient + rest * (1 - 1e-12), quotient + rest * (1 + 1e-12)
+    return below if below == above else np.nan
+
+
+@njit(cache=True, nogil=True)
+def _halves(value: float) -> tuple[float, float]:
+    scaled = value * (2**27 + 1)
+    high = scaled - (scaled - value)
+    return high, value - high

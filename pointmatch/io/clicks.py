@@ -1,18 +1,18 @@
 """Click files: one `name,x,y,z` line per click, as CloudCompare's picking list exports them."""
 
-import csv
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, NoReturn, Self
 
 from pointmatch.errors import InputError
 from pointmatch.io.atomic import atomic_write
+from pointmatch.io.tables import COMMENTS, SEPARATORS, find_axes, plain, split, split_titles
 
-_SEPARATORS = ";\t, "  # in the order tried: a comma may also be a decimal sign
-_NAME_TITLES = ("name", "label", "label name", "class", "classification")
+_NAME_TITLES = ("class", "classification", "label", "label name", "name")  # best first
 
 
 @dataclass(frozen=True)
@@ -27,15 +27,9 @@ def read_clicks(path: Path) -> list[Click]:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    clicks: list[Click] = []
-    header = None
-    for number, line in enumerate(lines, start=1):
-        if not clicks and (found := _Header.of(line)):
-            header = found
-        elif not _is_remark(line, above_clicks=not clicks):
-            place = f"{path}, line {number}"
-            clicks.append(header.parse(line, place) if header else _parse(line, place))
-    return clicks
+    with suppress(InputError):
+        return _read(path, lines, _Header.exact)
+    return _read(path, lines, _Header.loose)
 
 
 def write_clicks(path: Path, clicks: Iterable[Click]) -> None:
@@ -46,10 +40,18 @@ def write_clicks(path: Path, clicks: Iterable[Click]) -> None:
 
 def _is_remark(line: str, above_clicks: bool) -> bool:
     """An empty row; or, above the clicks, a title. What might be a broken click is none."""
-    if not line.strip(_SEPARATORS + '"'):
+    if not line.strip(SEPARATORS + '"'):
         return True
     numbers = [word for word in re.split(r"[\s;,\"]+", line) if _number(word) is not None]
     return above_clicks and len(numbers) < 2 and all(map(str.isdigit, numbers))
+
+
+def _is_title(line: str, others: list[str]) -> bool:
+    """Whether it is a sentence with numbers in it, while the clicks have cells."""
+    has_cells = any(split(other, each)[3:] for other in others for each in SEPARATORS.strip(" "))
+    cells = re.split(r"[;,\t]", line.strip(SEPARATORS))
+    is_prose = len(cells) < 3 and all(re.search(r"[^\W\d]", cell) for cell in cells)
+    return has_cells and is_prose and sum(_number(word) is not None for word in line.split()) < 3
 
 
 class _Header(NamedTuple):
@@ -58,28 +60,58 @@ class _Header(NamedTuple):
     width: int
 
     @classmethod
-    def of(cls, line: str) -> Self | None:
-        for separator in _SEPARATORS:
-            titles = [cell.strip(" /#").lower() for cell in _cells(line, separator)]
+    def exact(cls, line: str) -> Self | None:
+        """One that says x, y and z, and leaves no doubt where the class is."""
+        for separator in SEPARATORS:
+            titles = [cell.strip(" /#").lower() for cell in split(line, separator)]
             others = [title for title in titles if title not in ("x", "y", "z")]
             names = [title for title in others if title in _NAME_TITLES] or others
             if {"x", "y", "z"} <= set(titles) and len(names) == 1:
-                return cls(
-                    separator, [titles.index(title) for title in (*names, *"xyz")], len(titles)
-                )
+                return cls(separator, [titles.index(t) for t in (*names, *"xyz")], len(titles))
+        return None
+
+    @classmethod
+    def loose(cls, line: str) -> Self | None:
+        """One as a scan may have it: with units, easting and northing, and any other columns."""
+        for separator in SEPARATORS:
+            titles = split_titles(line, separator)
+            axes = find_axes(titles)
+            others = [column for column in range(len(titles)) if column not in axes]
+            usual = map(plain, ("class name", *_NAME_TITLES))
+            names = [c for name in usual for c in others if plain(titles[c]) == name]
+            if len(axes) == 3 and (names or len(others) == 1):
+                return cls(separator, [(names or others)[0], *axes], len(titles))
         return None
 
     def parse(self, line: str, place: str) -> Click:
-        cells = _cells(line, self.separator)
+        cells = split(line, self.separator)
         if not max(self.columns) < len(cells) <= self.width:
             _refuse(line, place)
         name, *numbers = (cells[column] for column in self.columns)
         return _click(name, numbers, line, place) or _refuse(line, place)
 
 
+def _read(path: Path, lines: list[str], header_of: Callable[[str], _Header | None]) -> list[Click]:
+    clicks: list[Click] = []
+    header = None
+    for number, line in enumerate(lines, start=1):
+        place = f"{path}, line {number}"
+        # The header comes again where files were joined.
+        if (found := header_of(line)) and (not clicks or found == header):
+            header = found
+        elif not _is_remark(line, above_clicks=not clicks):
+            try:
+                clicks.append(header.parse(line, place) if header else _parse(line, place))
+            except InputError:
+                is_title = not clicks and not header and _is_title(line, lines[number:])
+                if not is_title and not line.lstrip().startswith(COMMENTS):
+                    raise
+    return clicks
+
+
 def _parse(line: str, place: str) -> Click:
-    for separator in _SEPARATORS:
-        cells = _cells(line, separator)
+    for separator in SEPARATORS:
+        cells = split(line, separator)
         # The name is first or last. It may hold the separator, as CloudCompare quotes nothing.
         for name, numbers in ((cells[:-3], cells[-3:]), (cells[3:], cells[:3])):
             if separator != " " and len(name) > 1 and any(_number(n) is not None for n in name):
@@ -106,13 +138,6 @@ def _refuse(line: str, place: str) -> NoReturn:
     raise InputError(
         f"{place}: expected a class name and x, y, z, but found {line.strip()[:80]!r}."
     )
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    cells = next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True), [])
-    while cells and not cells[-1].strip():
-        cells.pop()
-    return cells
 
 
 def _number(text: str) -> float | None:

@@ -1,5 +1,6 @@
 """Rows of numbers in text, a block at a time: for text scans, and for ASCII PLY and PCD."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,6 +14,7 @@ from pointmatch.io.source import CHUNK
 from pointmatch.io.splice import as_text, splice
 
 BLOCK = 1 << 22  # bytes read at once, and so the longest line
+MISSING = r"|#?n/?a|null|none"  # as spreadsheets, R and databases write it
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Lines:
         from pointmatch.io.cells import parse_cells
 
         chosen = np.array(range(width) if columns is None else columns, np.int64)
-        cells, firsts = self._find_cells()
+        cells, firsts = self._cells
         self._require_width(width, cells, firsts)
         values, places, rest = parse_cells(self._bytes, cells, firsts, chosen, ord(self.point))
         # `float` would skip an underscore, and take a thousands separator for the decimal sign.
@@ -55,8 +57,8 @@ class Lines:
                 try:
                     values[row, column] = float(word)
                 except ValueError:
-                    cell = self.text[slice(*cells[firsts[row] + chosen[column]])]
-                    self.refuse(row, f"{_shown(cell)} in column {chosen[column] + 1} is no number.")
+                    if not re.fullmatch(MISSING, word.decode("latin-1").strip(), re.IGNORECASE):
+                        self._refuse_cell(row, chosen[column])
         return values
 
     def with_columns(
@@ -67,7 +69,7 @@ class Lines:
     ) -> bytes:
         """The text with these (n,) columns replaced, and those put after a column. Negative
         columns count from each row's end. Values are whole and not negative, or from 0 to 1."""
-        cells, firsts = self._find_cells()
+        cells, firsts = self._cells
 
         def spans(column: int) -> np.ndarray:
             return cells[(firsts[1:] if column < 0 else firsts[:-1]) + column]
@@ -89,10 +91,19 @@ class Lines:
     def _bytes(self) -> np.ndarray:
         return np.frombuffer(self.text, np.uint8)
 
-    def _find_cells(self) -> tuple[np.ndarray, np.ndarray]:
+    @cached_property
+    def _cells(self) -> tuple[np.ndarray, np.ndarray]:
         from pointmatch.io.cells import find_cells
 
         return find_cells(self._bytes, self.rows, ord(self.separator))
+
+    def _refuse_cell(self, row: int, column: int) -> NoReturn:
+        cells, firsts = self._cells
+        cell = self.text[slice(*cells[firsts[row] + column])]
+        cause = f"{_shown(cell)} in column {column + 1} is no number."
+        if re.fullmatch(rb"[^a-zA-Z]*\d[^\w-]+\d[^a-zA-Z]*", cell):
+            cause += f" The decimal sign here is {self.point!r}, with no thousands separator."
+        self.refuse(row, cause)
 
     def _require_width(self, width: int, cells: np.ndarray, firsts: np.ndarray) -> None:
         counts = np.diff(firsts)
@@ -114,6 +125,7 @@ def read_lines(
     size: int = CHUNK,
     separator: str = " ",
     point: str = ".",
+    comments: bool = False,  # whether lines that start with # or // count as empty
 ) -> Iterator[Lines]:
     """Blocks of at most `size` rows, from the position of a file on disk to its end, or to the end
     of row `limit`, where the file is then left. A block may hold only empty lines."""
@@ -130,6 +142,9 @@ def read_lines(
             whole = Lines(path, offset, text, np.zeros((1, 2), int))
             whole.refuse(0, "the line does not end. Is this a text file?")
         rows = _filled(data, np.stack([np.r_[0, stops[:-1] + 1], stops], axis=1), separator)
+        if comments and (b"#" in text or b"/" in text):
+            first, second = data.take(rows[:, 0] + [[0], [1]], mode="clip")
+            rows = rows[(first != ord("#")) & ((first != ord("/")) | (second != ord("/")))]
         end = int(stops[-1])
         if len(rows) >= min(size, left):
             rows = rows[: int(min(size, left))]
