@@ -15,7 +15,7 @@ def decompress(data: np.ndarray, out: np.ndarray) -> bool:
     """Whether `data` is sound, and fills `out` exactly. Both are (n,) uint8."""
     read = written = 0
     while read < len(data):
-        control = np.int64(data[read])
+        control = int(data[uintp(read)])
         read += 1
         if control < _LITERALS:
             length = control + 1
@@ -26,15 +26,16 @@ def decompress(data: np.ndarray, out: np.ndarray) -> bool:
         else:
             length = (control >> 5) + 2
             if length == 9 and read < len(data):
-                length += data[read]
+                length += data[uintp(read)]
                 read += 1
             if read == len(data):
                 return False
-            start = written - ((control & 31) << 8) - data[read] - 1
+            start = written - ((control & 31) << 8) - data[uintp(read)] - 1
             read += 1
             if start < 0 or written + length > len(out):
                 return False
-            _copy(out, start, out, written, length)
+            _copy(out, start, out, written, 3)  # most copies are this short, and need no loop
+            _copy(out, start + 3, out, written + 3, length - 3)
         written += length
     return written == len(out)
 
@@ -66,12 +67,12 @@ def compress(data: np.ndarray) -> np.ndarray:  # (n,) uint8 to (m,) uint8
     return out[: _literals(data, done, len(data), out, written)].copy()
 
 
-@njit(inline="always")
+@njit
 def _three(data: np.ndarray, at: int) -> np.int64:
     return np.int64(data[uintp(at)] | data[uintp(at + 1)] << 8 | data[uintp(at + 2)] << 16)
 
 
-@njit(inline="always")
+@njit
 def _literals(data: np.ndarray, start: int, end: int, out: np.ndarray, written: int) -> int:
     while start < end:
         length = min(end - start, _LITERALS)
@@ -81,7 +82,7 @@ def _literals(data: np.ndarray, start: int, end: int, out: np.ndarray, written: 
     return written
 
 
-@njit(inline="always")
+@njit
 def _copy(data: np.ndarray, start: int, out: np.ndarray, to: int, length: int) -> None:
     """Byte by byte, as a copy may overlap itself. Unsigned indices spare a test each."""
     for step in range(length):

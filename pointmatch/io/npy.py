@@ -122,7 +122,7 @@ class NpySource(Source[Records]):
                 records = np.empty(size, self._record)
                 for column, values in enumerate(records["row"].T):
                     file.seek(start + column * self.count * dtype.itemsize)
-                    values[:] = np.frombuffer(file.read(values.nbytes), dtype, size)
+                    values[:] = np.fromfile(file, dtype, size)
                 start += size * dtype.itemsize
                 yield records
 

@@ -61,7 +61,7 @@ class PlySource(Source[Records]):
 
     def write(self, stream: BinaryIO, suffix: str, chunks: Iterable[Classified[Records]]) -> None:
         header, vertex = self._header, self._vertex
-        dtype = _FLOAT.newbyteorder(header.order)
+        dtype = np.dtype(f"{header.order}f4")
         sure = spelling(vertex.lines, _CONFIDENCE_FIELD)
         types, classified = new_fields(chunks, (_CLASS_FIELD, dtype), (sure, dtype), header.text)
         stream.write(header.with_properties(vertex, types))
@@ -86,8 +86,10 @@ class PlySource(Source[Records]):
 
     def _with_fields(self, chunk: Records, fields: Mapping[str, np.ndarray]) -> bytes | memoryview:
         columns = self._vertex.fixed_columns()
-        for name in fields.keys() & self._vertex.lines.keys() - columns.keys():
-            raise InputError(f"{self.path}: {name} is a list, or lies between two. Rename it.")
+        if adrift := fields.keys() & (self._vertex.lines.keys() - columns.keys()):
+            raise InputError(
+                f"{self.path}: {min(adrift)} is a list, or lies between two. Rename it."
+            )
         if self._header.text:
             return with_text_fields(chunk.raw, columns, fields)
         if isinstance(chunk.raw, np.ndarray):

@@ -89,7 +89,7 @@ def _read_lists(file: BinaryIO, element: Element) -> Iterator[Block]:
         dtype = np.dtype([(k, t, (len(cell) // t.itemsize,)) for (k, t), cell in sized])
         size = min(left, chunk_rows(dtype.itemsize), (end - start) // dtype.itemsize)
         file.seek(start)
-        records = np.frombuffer(file.read(size * dtype.itemsize), dtype)
+        records = np.fromfile(file, dtype, size)
         lengths = [records[length_of(name)] for name in element.lists]
         if all((each == each[0]).all() for each in lengths):
             yield Block(records, records)

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from pointmatch.errors import InputError
-from pointmatch.io.scan import _plain
+from pointmatch.io.scan import LABEL_FIELDS, _plain
 from pointmatch.io.source import CHUNK, Chunk, Classified
 
 MAX_COLUMNS = 4096  # numbers in one point
@@ -53,7 +53,8 @@ def part(records: np.ndarray, dtype: np.dtype, offset: int) -> np.ndarray:
 
 
 def layout_of(dtype: np.dtype) -> dict[str, tuple[np.dtype, int]]:
-    return {name: (dtype.fields or {})[name][:2] for name in dtype.names or ()}
+    fields: Mapping[str, Any] = dtype.fields or {}
+    return {name: fields[name][:2] for name in dtype.names or ()}
 
 
 def offered(stored: Layout) -> dict[str, tuple[np.dtype, int]]:
@@ -88,7 +89,7 @@ def chunk_sizes(count: int, itemsize: int) -> Iterator[int]:
 
 def read_records(file: BinaryIO, dtype: np.dtype, count: int) -> Iterator[np.ndarray]:
     for size in chunk_sizes(count, dtype.itemsize):
-        yield np.frombuffer(file.read(size * dtype.itemsize), dtype, size)
+        yield np.fromfile(file, dtype, size)
 
 
 def require_size(path: Path, least: int, claim: str) -> None:
@@ -122,7 +123,8 @@ def packed(columns: list[np.ndarray]) -> np.ndarray:
 def class_fields(dtype: np.dtype) -> tuple[Field, Field]:
     """Where such records take a class and its confidence. A class they have keeps its type."""
     names = dtype.names or ()
-    code, sure = spelling(names, "classification"), spelling(names, "class_confidence")
+    code, sure = spelling(names, LABEL_FIELDS[0]), spelling(names, "class_confidence")
+    code = code if code in names else "classification"
     kept = code in names and dtype[code].kind in "iuf"
     return (code, dtype[code] if kept else np.dtype("<u4")), (sure, np.dtype("<f4"))
 

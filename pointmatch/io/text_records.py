@@ -31,7 +31,7 @@ def typed_records(lines: Lines, numbers: np.ndarray, dtype: np.dtype) -> np.ndar
                 own = own.copy()
                 own[large] = 0
                 values[:] = typed(lines, own, values.dtype, name)
-                values[large] = [int(lines.row(row).split()[column]) for row in large]
+                values[large] = [int(lines.row(row).split()[column]) for row in large.tolist()]
             else:
                 values[:] = typed(lines, own, values.dtype, name)
     return records

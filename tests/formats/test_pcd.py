@@ -184,7 +184,8 @@ def test_lzf_agrees_with_liblzf_and_stays_within_its_arrays(seed):
     assert lzf.decompress(ours.tobytes(), len(data)) == data.tobytes()
     assert len(ours) < 1.2 * len(theirs) + 9
     block, room = np.frombuffer(theirs, "u1").copy(), np.full(len(data) + 300, 255, "u1")
-    assert decompress(block, out := room[: len(data)]) and np.array_equal(out, data)
+    out = room[: len(data)]
+    assert decompress(block, out) and np.array_equal(out, data)
     assert not decompress(block[:-1], out) and not decompress(block, out[:-1])
     for _ in range(20):
         block[rng.integers(len(block))] = rng.integers(256)
