@@ -52,6 +52,15 @@ def test_a_broken_first_click_is_not_taken_for_a_title(tmp_path, line):
         read(tmp_path, f"{line}\na,1,2,3")
 
 
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [("a;770.500,25;2;3", "Thousands separators"), ("a,1,5,2,5,3,5", "decimal signs")],
+)
+def test_a_misspelt_number_gets_its_cause(tmp_path, line, cause):
+    with pytest.raises(InputError, match=f"line 1: .*{cause}"):
+        read(tmp_path, line)
+
+
 def test_written_clicks_come_back_to_the_bit(tmp_path):
     points = np.random.default_rng(0).normal(0, 1e6, (50, 3)).tolist()
     write_clicks(tmp_path / "a.txt", [Click("forêt", tuple(point)) for point in points])

@@ -55,7 +55,7 @@ def parse_cells(
     for row in range(len(values)):
         for column in range(len(columns)):
             cell = firsts[row] + columns[column]
-            start, stop = np.int64(cells[cell, 0]), np.int64(cells[cell, 1])
+            start, stop = cells[cell, 0], cells[cell, 1]
             if stop - start > 1 and text[start] == _QUOTE and text[stop - 1] == _QUOTE:
                 start, stop = start + 1, stop - 1
             value = _decimal(text, start, stop, point) if start < stop else np.nan

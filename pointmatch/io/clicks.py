@@ -10,7 +10,7 @@ from typing import NamedTuple, NoReturn, Self
 
 from pointmatch.errors import InputError
 from pointmatch.io.atomic import atomic_write
-from pointmatch.io.tables import COMMENTS, SEPARATORS, find_axes, plain, split, split_titles
+from pointmatch.io.tables import COMMENT, SEPARATORS, find_axes, plain, split, split_titles
 
 _NAME_TITLES = ("class", "classification", "label", "label name", "name")  # best first
 
@@ -104,7 +104,7 @@ def _read(path: Path, lines: list[str], header_of: Callable[[str], _Header | Non
                 clicks.append(header.parse(line, place) if header else _parse(line, place))
             except InputError:
                 is_title = not clicks and not header and _is_title(line, lines[number:])
-                if not is_title and not line.lstrip().startswith(COMMENTS):
+                if not is_title and not COMMENT.match(line.lstrip()):
                     raise
     return clicks
 
@@ -135,14 +135,17 @@ def _click(name: str, numbers: list[str], line: str, place: str) -> Click | None
 
 
 def _refuse(line: str, place: str) -> NoReturn:
-    raise InputError(
-        f"{place}: expected a class name and x, y, z, but found {line.strip()[:80]!r}."
-    )
+    cause = f"expected a class name and x, y, z, but found {line.strip()[:80]!r}."
+    if re.search(r"(?<![\d.])\d{1,3}([,'\s]\d{3}\.|[.'\s]\d{3},)\d", line):
+        cause += " Thousands separators are not read."
+    elif len(split(line, ",")) > 5 and "." not in line and ";" not in line:
+        cause += " Commas cannot be decimal signs as well as separators."
+    raise InputError(f"{place}: {cause}")
 
 
 def _number(text: str) -> float | None:
     try:
-        value = float(text.replace(",", "."))
+        value = float(text.replace(",", ".").replace("\u2212", "-"))
     except ValueError:
         return None
     return value if math.isfinite(value) else None

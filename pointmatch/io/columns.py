@@ -34,7 +34,8 @@ def guess_fields(
     alone = rest and not starts and rest[0] not in confidences and _is_intensity(values[rest[0]])
     if starts == [1] or alone:
         fields["intensity"] = rest[0]
-    if last in rest and last not in taken and is_whole(values[last]) and values[last].min() >= 0:
+    is_free = last in rest and last not in taken and np.isfinite(sample[:SAMPLE, last]).any()
+    if is_free and is_whole(values[last]) and values[last].min() >= 0:
         fields["label"] = last
         if last - 1 in rest and last - 1 not in taken and _is_share(values[last - 1]):
             fields["class_confidence"] = last - 1

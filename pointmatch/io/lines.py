@@ -1,6 +1,5 @@
 """Rows of numbers in text, a block at a time: for text scans, and for ASCII PLY and PCD."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,9 +11,9 @@ import numpy as np
 from pointmatch.errors import InputError
 from pointmatch.io.source import CHUNK
 from pointmatch.io.splice import as_text, splice
+from pointmatch.io.tables import COMMENT, GROUPED, MISSING
 
 BLOCK = 1 << 22  # bytes read at once, and so the longest line
-MISSING = r"|#?n/?a|null|none"  # as spreadsheets, R and databases write it
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Lines:
         values, places, rest = parse_cells(self._bytes, cells, firsts, chosen, ord(self.point))
         # `float` would skip an underscore, and take a thousands separator for the decimal sign.
         signs = bytes.maketrans(*((b"_,.", b"?.?") if self.point == "," else (b"_", b"?")))
-        words = rest.tobytes().translate(signs).split(b"\n")[:-1]
+        words = rest.tobytes().translate(signs).replace("\u2212".encode(), b"-").split(b"\n")[:-1]
         try:
             values.flat[places] = np.fromiter(map(float, words), np.float64, len(words))
         except ValueError:
@@ -57,7 +56,7 @@ class Lines:
                 try:
                     values[row, column] = float(word)
                 except ValueError:
-                    if not re.fullmatch(MISSING, word.decode("latin-1").strip(), re.IGNORECASE):
+                    if not MISSING.fullmatch(word.decode("latin-1").strip()):
                         self._refuse_cell(row, chosen[column])
         return values
 
@@ -101,7 +100,7 @@ class Lines:
         cells, firsts = self._cells
         cell = self.text[slice(*cells[firsts[row] + column])]
         cause = f"{_shown(cell)} in column {column + 1} is no number."
-        if re.fullmatch(rb"[^a-zA-Z]*\d[^\w-]+\d[^a-zA-Z]*", cell):
+        if GROUPED.fullmatch(cell.strip(b'"').decode(errors="replace")):
             cause += f" The decimal sign here is {self.point!r}, with no thousands separator."
         self.refuse(row, cause)
 
@@ -143,8 +142,9 @@ def read_lines(
             whole.refuse(0, "the line does not end. Is this a text file?")
         rows = _filled(data, np.stack([np.r_[0, stops[:-1] + 1], stops], axis=1), separator)
         if comments and (b"#" in text or b"/" in text):
-            first, second = data.take(rows[:, 0] + [[0], [1]], mode="clip")
-            rows = rows[(first != ord("#")) & ((first != ord("/")) | (second != ord("/")))]
+            marked = np.flatnonzero(np.isin(data[rows[:, 0]], list(b"#/")))
+            found = [r for r in marked if COMMENT.match(text[slice(*rows[r])].decode("latin-1"))]
+            rows = np.delete(rows, found, axis=0)
         end = int(stops[-1])
         if len(rows) >= min(size, left):
             rows = rows[: int(min(size, left))]

@@ -5,7 +5,10 @@ import re
 from collections.abc import Sequence
 
 SEPARATORS = ";\t, "  # in the order tried: a comma may also be a decimal sign
-COMMENTS = ("#", "//")
+COMMENT = re.compile(r"//|#(?!N/A|[A-Z/0]+[!?])")  # but no spreadsheet's error, such as #REF!
+MISSING = re.compile(r"|#?n/?a|null|none", re.IGNORECASE)
+# A number, perhaps with thousands separators.
+GROUPED = re.compile(r"[-+\u2212]?\d+([,.'\u2019\s]\d{3})*([.,]\d+)?")
 DEGREES = ("lon|long|lng|longitude", "lat|latitude")
 # For x, y and z, from the surest name to the least sure.
 _AXES = (

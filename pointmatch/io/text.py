@@ -43,7 +43,7 @@ class TextSource(Source[TextChunk]):
         self.has_words = bool(self._head.words)
 
     @cached_property
-    def fields(self) -> list[str]:
+    def fields(self) -> list[str]:  # type: ignore[override]
         return list(self._columns.fields)
 
     @cached_property
@@ -113,7 +113,7 @@ class TextSource(Source[TextChunk]):
                 return
             # In PTS, each station starts with the number of its points.
             file.seek(head.above[-1].span[0])
-            stated = 0
+            stated: int | None = 0
             while line := next(blocks(1), None):
                 before, stated = stated, self._stated(line.row(0).decode(errors="replace"))
                 if stated is None:

@@ -17,6 +17,7 @@ _OTHER_NAMES = {
     "label": ("label", "class", "classcode"),
 }
 _ADD_HEADER = "Add a first line that names the columns, such as"
+_UNCLEAR = f"it is unclear where x, y and z are. {_ADD_HEADER} 'name x y z'."
 
 
 class TextColumns:
@@ -59,10 +60,10 @@ class TextColumns:
         head = self._head
         columns = [c for c in range(head.width) if c not in head.words and any(self._cells(c))]
         if len(columns) < 3:
-            head.first.refuse(f"it is unclear where x, y and z are. {_ADD_HEADER} 'name x y z'.")
+            head.first.refuse(_UNCLEAR)
         cells = [self._cells(column) for column in columns]
         values = np.array([[_value(cell) for cell in each] for each in cells])  # (columns, n)
-        # No other tool writes nine decimals, but for this column, and then a whole number.
+        # A copy's confidence has nine decimals, and the class follows it.
         ours = [
             at
             for at in range(3, len(cells) - 1)
@@ -82,6 +83,8 @@ class TextColumns:
         if skip and is_codes(own[0]) and not (label and is_codes(values[label + skip])):
             fields["label"] = columns[0]
         xyz = columns[skip : skip + 3]
+        if head.separator != "\t" and xyz[2] - xyz[0] > 2:  # tabs are doubled to align columns
+            head.first.refuse(_UNCLEAR)
         return xyz, fields | {f"column_{c + 1}": c for c in columns if c not in xyz}
 
     def _leads(self, values: np.ndarray, digits_only: bool) -> bool:

@@ -8,14 +8,19 @@ from typing import NamedTuple, NoReturn
 
 from pointmatch.errors import InputError
 from pointmatch.io.columns import SAMPLE
-from pointmatch.io.lines import MISSING, Lines, read_lines
+from pointmatch.io.lines import Lines, read_lines
 from pointmatch.io.source import NoPointsError
-from pointmatch.io.tables import COMMENTS, SEPARATORS, find_axes, split, split_titles
+from pointmatch.io.tables import (
+    COMMENT,
+    GROUPED,
+    MISSING,
+    SEPARATORS,
+    find_axes,
+    split,
+    split_titles,
+)
 
 NUMBER = re.compile(r"[-+]?((\d+(\.\d*|,\d+)?|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.I | re.A)
-# Not read, but no text either: skipping it would take another column for a coordinate.
-_GROUPED = re.compile(r"[-+\u2212]?\d+([,.'\u2019\s]\d{3})*([.,]\d+)?")
-_EMPTY = re.compile(MISSING, re.IGNORECASE)
 
 
 class Line(NamedTuple):
@@ -42,7 +47,7 @@ class Head:
 
     def __init__(self, path: Path) -> None:
         lines = _first_lines(path)
-        body = [line.text for line in lines if not line.text.startswith(COMMENTS)]
+        body = [line.text for line in lines if not COMMENT.match(line.text)]
         self.separator = _separator(body[-50:])
         rows = [row for row in map(self.cells, body) if sum(map(is_number, row)) > 2]
         if not rows:
@@ -54,7 +59,7 @@ class Head:
         self.words = {column for column in words if 2 * words[column] > filled[column]}
         first = next((at for at, line in enumerate(lines) if self._is_row(line.text)), 0)
         self.above, self.first = lines[:first], lines[first]
-        below = [line.text for line in lines[first:] if not line.text.startswith(COMMENTS)]
+        below = [line.text for line in lines[first:] if not COMMENT.match(line.text)]
         is_prose = self.separator == " " and 2 * len(self.words) > self.width + 1
         if is_prose or len(rows) < sum(not re.search(r"\d|nan", text, re.I) for text in below):
             _refuse(path)
@@ -76,7 +81,9 @@ class Head:
         """What might be a broken row is no title."""
         cells = self.cells(line)
         numbers = [cell for cell in cells if is_number(cell)]
-        if not numbers or line.startswith(COMMENTS) or cells[0].endswith((":", "=")):
+        if len(cells) > 1 and not any(map(is_word, cells)):
+            return True
+        if not numbers or COMMENT.match(line) or cells[0].endswith((":", "=")):
             return False
         measured = not all(map(str.isdigit, numbers))
         if not is_word(cells[0]) and (measured or len(numbers) > 1):
@@ -100,11 +107,12 @@ class Head:
 
 
 def is_number(cell: str) -> bool:
-    return bool(NUMBER.fullmatch(cell) or _GROUPED.fullmatch(cell))
+    """Also one that is refused later: as a word, it would make another column a coordinate."""
+    return bool(NUMBER.fullmatch(cell) or GROUPED.fullmatch(cell))
 
 
 def is_word(cell: str) -> bool:
-    return not is_number(cell) and not _EMPTY.fullmatch(cell)
+    return not is_number(cell) and not MISSING.fullmatch(cell)
 
 
 def _first_lines(path: Path) -> list[Line]:

@@ -80,6 +80,8 @@ def test_files_as_people_save_them(tmp_path, marked):
         (fill("3\n<a>\n<b>"), "line 1: it states 3 points, but 2 follow"),
         (fill("9000000000\n<a>"), "it is truncated"),
         (fill("1\n<a>\n<b>"), "line 3: more rows follow than the 1"),
+        (fill("<a>\n#REF!,2.5,3\n<b>", ","), "line 2: '#REF!' in column 1 is no number"),
+        ("1.5,,2.5,3.5", "line 1: it is unclear where x, y and z are"),
         ("\0".join(A), "UTF-16"),
     ],
 )
@@ -133,6 +135,12 @@ def test_fields_go_by_their_usual_names_and_empty_cells_are_nan(tmp_path):
     scan = read_scan(saved(tmp_path, "X,Y,Z,R,G,B,I,Class\n1,2,3,4,5,6,,8\n,,,4,5,6,NA,9\n"))
     assert [scan[name][0] for name in ("red", "green", "blue", "label")] == [4, 5, 6, 8]
     assert np.isnan(scan["intensity"]).all() and np.isnan(scan.xyz[1]).all()
+
+
+@pytest.mark.parametrize("row", ["NA,NA,NA", ",,5", "nan,nan,nan"])
+def test_a_first_point_without_a_place_is_no_title(tmp_path, row):
+    scan = read_scan(saved(tmp_path, f"x,y,z\n{row}\n1,2,3\n"))
+    assert np.isnan(scan.xyz[:, 0]).tolist() == [True, False]
 
 
 def test_a_copy_replaces_its_own_columns_under_a_header(tmp_path):
