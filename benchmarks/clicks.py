@@ -12,7 +12,7 @@ from pointmatch import read_scan
 from pointmatch.io.folders import find_scans
 from pointmatch.supervision.matching import clicks_by_scan
 
-PER_CLASS = (1, 8, None)  # in each scan; None is all labels
+PER_CLASS = (1, 8, 32, None)  # in each scan; None is all labels
 # The paper's recipe, but for the default's small network: its own would take few steps.
 PUBLISHED = "--model.widths=[16,32,48,64]", "--model.blocks=1", "--trainer.max_epochs=-1"
 PUBLISHED += ("--data.level=false",)

@@ -1,13 +1,11 @@
-"""What users wait for: help, and predicting small and large files by command and from Python."""
+"""What users wait for: help, and predicting small files by command and from Python."""
 
-import copy
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-import laspy
-
+from benchmarks.large_scans import mosaic
 from benchmarks.lidarhd import parser_with_data, pl
 from benchmarks.targets import Targets
 from benchmarks.tasks import aerial
@@ -18,18 +16,6 @@ def seconds(function: Callable[..., object], *arguments: object) -> float:
     start = time.perf_counter()
     function(*arguments)
     return time.perf_counter() - start
-
-
-def mosaic(source: Path, side: int, path: Path) -> Path:
-    """side x side copies of a tile, next to each other."""
-    las = laspy.read(source)
-    width = max(int(axis.max()) - int(axis.min()) for axis in (las.X, las.Y))
-    with laspy.open(path, "w", header=copy.deepcopy(las.header)) as writer:
-        for number in range(side * side):
-            points = las.points.copy()
-            points.X, points.Y = las.X + number // side * width, las.Y + number % side * width
-            writer.write_points(points)
-    return path
 
 
 def main() -> None:
@@ -46,8 +32,8 @@ def main() -> None:
         checkpoint, out = Path(run, "model.ckpt"), Path(run, "out")
         model = load_model(checkpoint)
         model.segment(read_scan(tile))  # loads the compiled code
-        for side in (1, 3, 8):
-            path = mosaic(tile, side, Path(run, f"{side}.laz"))
+        for points in (1, 1_800_000):
+            mosaic(tile, points, path := Path(run, f"{points}.laz"))
             scan, predict = read_scan(path), ("predict", checkpoint, path, "--output", out)
             print(
                 f"{len(scan):>11,} points: pl predict {seconds(pl, *predict):.1f} s,"

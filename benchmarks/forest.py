@@ -9,11 +9,12 @@ from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.tasks import Task
 from pointmatch import read_scan
-from pointmatch.datasets.scene import prepare_scene
+from pointmatch.datasets.parts import prepare_scene
+from pointmatch.datasets.records import records_of
 from pointmatch.datasets.spec import InputSpec
 from pointmatch.inference.scores import Scores, confusion_matrix
 from pointmatch.io.folders import find_scans
-from pointmatch.supervision.matching import click_labels, click_points, clicks_by_scan
+from pointmatch.supervision.matching import click_labels, clicks_by_scan, match_clicks
 
 SCALES = (0.5, 1, 2, 4)  # times the network's voxel size
 TREES, POINTS_A_TREE = 200, 50_000
@@ -39,8 +40,9 @@ def forest_scores(task: Task, clicks: Path | None, split: str = "val") -> dict:
             rows = np.flatnonzero((truth := scan.labels(classes)) >= 0)
             labels.append(truth[rows])
         else:
-            rows = click_points(own, scan, spec.voxel_size)
             labels.append(click_labels(own, classes))
+            records = records_of(scan, (), None)
+            rows = match_clicks(own, labels[-1], scan.path, records, None, spec.voxel_size).points
         features.append(describe(scans[name], spec)[rows])
     drawn = min(POINTS_A_TREE, sum(map(len, labels)))
     forest = RandomForestClassifier(TREES, max_samples=drawn, n_jobs=-1, random_state=0)

@@ -16,8 +16,8 @@ import torch
 from benchmarks import layouts
 from benchmarks.targets import Targets
 from pointmatch import S3DISDataModule, ScanNetDataModule
+from pointmatch.datasets.parts import prepare_scene
 from pointmatch.datasets.prepared import Draw, Entries
-from pointmatch.datasets.scene import prepare_scene
 from pointmatch.superpoints.mesh import mesh_segments
 from pointmatch.superpoints.spg import spg_partition
 

@@ -7,7 +7,7 @@ from benchmarks.experiment import compare, over_draws, parse
 from benchmarks.targets import Targets
 from benchmarks.tasks import Task
 from pointmatch import read_scan
-from pointmatch.datasets.scene import prepare_scene
+from pointmatch.datasets.parts import prepare_scene
 from pointmatch.inference.scores import Scores, confusion_matrix
 from pointmatch.io.folders import find_scans
 from pointmatch.superpoints.graph import superpoint_graph

@@ -9,7 +9,7 @@ from benchmarks import lidarhd
 from benchmarks.targets import Targets
 from benchmarks.tasks import aerial
 from pointmatch import RoomsDataModule, ScanDataModule, read_scan
-from pointmatch.datasets.scene import prepare_scene
+from pointmatch.datasets.parts import prepare_scene
 from pointmatch.io.folders import find_scans
 from pointmatch.superpoints.purity import pure_points
 

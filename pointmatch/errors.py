@@ -26,6 +26,12 @@ def damage_named(path: Path, kind: str | None = None) -> Iterator[None]:
         raise InputError(f"{path} is truncated, damaged or no {kind}: {cause}") from error
 
 
+def message_of(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return "There is not enough memory." if isinstance(error, MemoryError) else str(error)
+
+
 def require_positive(**settings: float | None) -> None:
     """None stands for a default, and passes."""
     for name, value in settings.items():

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import laspy
 import numpy as np
+import pyproj
 import pytest
 
 from pointmatch.io.clicks import Click, write_clicks
@@ -28,7 +29,17 @@ def landscape(seed=0):
     return (np.concatenate([ground, *trees]) + ORIGIN).round(3)[order], codes[order]
 
 
-def save(path, xyz, codes=None, point_format=6, **fields):
+def countryside(side):
+    """Landscapes of side x side, next to each other on hills."""
+    xyz, codes = zip(*map(landscape, range(side * side)), strict=True)
+    steps = 24 * np.array([(x, y, 0) for x in range(side) for y in range(side)])
+    xyz = np.vstack(xyz + steps[:, None])
+    xyz[:, 2] += 6 * np.sin((xyz[:, :2] - ORIGIN[:2]) / (40, 55)).sum(axis=1)
+    return xyz.round(3), np.concatenate(codes)
+
+
+def save(path, xyz, codes=None, point_format=6, crs=None, **fields):
+    path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     if codes is not None:
         fields["classification"] = np.asarray(codes, np.uint8)
@@ -36,7 +47,9 @@ def save(path, xyz, codes=None, point_format=6, **fields):
         write_ply(path, dict(zip("xyz", xyz.T, strict=True)) | fields)
         return path
     las = laspy.create(point_format=point_format)
-    las.header.scales, las.header.offsets = [0.001] * 3, ORIGIN
+    las.header.scales, las.header.offsets = [0.001] * 3, xyz[0].round() if crs else ORIGIN
+    if crs:
+        las.header.add_crs(pyproj.CRS(crs))
     las.xyz = xyz
     for name, values in fields.items():
         las[name] = values

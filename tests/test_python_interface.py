@@ -5,7 +5,7 @@ import torch
 
 import pointmatch
 from pointmatch import InputError, PointMatchModule, ScanDataModule, load_model, read_scan
-from pointmatch.datasets.scene import prepare_scene
+from pointmatch.datasets.parts import prepare_scene
 from pointmatch.inference import prediction
 from tests.scenes import landscape, save
 
@@ -65,8 +65,7 @@ def test_tiles_agree_with_one_piece_and_only_the_point_head_parts_a_voxel(
     fit(model, steps=20, voxel_size=0.3)
     whole = model.segment(scan)
     monkeypatch.setattr(prediction, "WHOLE", 0)
-    monkeypatch.setattr(prediction, "TILE", 32)
-    monkeypatch.setattr(prediction, "OVERLAP", 16)
+    monkeypatch.setattr(prediction, "TILE", 2)
     assert len(set(whole)) > 1 and np.array_equal(model.segment(scan), whole)
 
     scene = prepare_scene(scan, model.spec)

@@ -7,6 +7,7 @@ from plyfile import PlyData, PlyElement
 
 from pointmatch import InputError, read_scan, write_scan
 from pointmatch.io.atomic import atomic_write
+from pointmatch.io.files import copy_name
 from tests.scenes import SHARED, landscape, needs_shared, save
 
 
@@ -14,18 +15,18 @@ def check_copy(path, folder):
     """All but the classes is as it was."""
     scan = read_scan(path)
     codes = np.arange(len(scan)) % 31
-    write_scan(folder / f"copy{path.suffix}", scan, codes)
-    copy = read_scan(folder / f"copy{path.suffix}")
-    assert np.array_equal(copy.codes(), codes) and np.array_equal(copy.xyz, scan.xyz)
+    write_scan(written := folder / f"copy_{copy_name(path)}", scan, codes)
+    copy = read_scan(written)
+    assert np.array_equal(copy.codes(), codes) and copy.xyz.tobytes() == scan.xyz.tobytes()
     for name in set(scan.fields) - {"classification", "scalar_Classification"}:
-        np.testing.assert_array_equal(copy[name], scan[name], strict=True)
+        np.testing.assert_array_equal(copy[name], scan[name], strict=path.suffix != ".e57")
     if path.suffix == ".ply":
         old, new = PlyData.read(path), PlyData.read(copy.path)
         assert (old.text, old.comments, len(old)) == (new.text, new.comments, len(new))
         for element in old:
             for name in (each.name for each in element.properties if each.name not in scan):
                 assert all(map(np.array_equal, element[name], new[element.name][name]))
-    else:
+    elif path.suffix in (".las", ".laz"):
 
         def records(file):
             header = laspy.read(file).header
@@ -68,8 +69,8 @@ def test_ply_keeps_its_fields_and_faces(tmp_path, corners, form):
 @needs_shared
 def test_real_files_from_other_tools(tmp_path):
     with (SHARED / "formats/files.tsv").open() as file:
-        rows = [r for r in csv.DictReader(file, delimiter="\t") if r["file"][:3] in ("las", "ply")]
-    assert len(rows) > 20
+        rows = list(csv.DictReader(file, delimiter="\t"))
+    assert len(rows) > 35
     for row in rows:
         assert len(check_copy(SHARED / "formats" / row["file"], tmp_path)) == int(row["points"])
 

@@ -9,7 +9,7 @@ import torch
 
 from augment import Cloud
 from pointmatch import PointMatchModule, load_model, read_scan
-from pointmatch.datasets.scene import prepare_scene
+from pointmatch.datasets.parts import prepare_scene
 from pointmatch.io.clicks import read_clicks
 from tests.commands.running import checkpoint, pl, refusal
 

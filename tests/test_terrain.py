@@ -4,11 +4,17 @@ import numpy as np
 import pytest
 
 from pointmatch import PointMatchModule, ScanDataModule, SSPCModule, read_scan
-from pointmatch.datasets.scene import prepare_scene
+from pointmatch.datasets.parts import prepare_scene
 from pointmatch.datasets.spec import InputSpec
-from pointmatch.geometry.terrain import terrain
+from pointmatch.geometry.blocks import Block
+from pointmatch.geometry.terrain import Terrain, fit_hills, lowest_points
 from pointmatch.io.classes import Classes
 from tests.scenes import CLASSES, save
+
+
+def terrain(points):
+    everywhere = Block(np.full(2, -np.inf), np.full(2, np.inf))
+    return Terrain.joining([fit_hills(lowest_points(points), everywhere)]).at(points)
 
 
 def town(seed):

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from pointmatch.cli import fit, predict, prepare, score, submission, test, validate
-from pointmatch.errors import InputError
+from pointmatch.errors import InputError, message_of
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -36,11 +36,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         modules[args.command].run(args)
-    except (InputError, OSError) as error:
-        message = str(error)
-        if isinstance(error, OSError) and error.filename:
-            message = f"{error.filename}: {error.strerror}."
-        print(message, file=sys.stderr)
+    except (InputError, OSError, MemoryError) as error:
+        print(message_of(error), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -14,7 +14,8 @@ from pointmatch.cli.configs import class_of, config_chain
 from pointmatch.datasets.module import SceneDataModule
 from pointmatch.errors import InputError
 from pointmatch.methods.checkpoints import read_checkpoint
-from pointmatch.methods.loading import best_device, method_of
+from pointmatch.methods.devices import best_device
+from pointmatch.methods.loading import method_of
 from pointmatch.methods.segmentation import SegmentationModule
 
 _USUAL = {"model": "pointmatch.PointMatchModule", "data": "pointmatch.ScanDataModule"}

@@ -20,7 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from pointmatch.cli.lightning import Command
     from pointmatch.viz.summary import describe_data
+    from pointmatch.viz.tables import print_clicks
 
     data = Command(args.flags).datamodule
     data.prepare()
+    print_clicks(data.training_set)
     print(describe_data(data), f"The cache in {data.cache_dir} is ready.", sep="\n")

@@ -1,5 +1,6 @@
 """A run and its folder: starting, resuming and finishing it."""
 
+import io
 import secrets
 import signal
 import sys
@@ -17,11 +18,11 @@ from pytorch_lightning.utilities.exceptions import MisconfigurationException, SI
 from pointmatch.cli.lightning import Command
 from pointmatch.datasets.module import Scored
 from pointmatch.errors import InputError
-from pointmatch.io.atomic import atomic_write
+from pointmatch.io.atomic import atomic_write, remove_partials
 from pointmatch.methods.checkpoints import implied_settings, read_checkpoint
 from pointmatch.viz.run_progress import RunProgress
 from pointmatch.viz.summary import describe_data
-from pointmatch.viz.tables import print_scores
+from pointmatch.viz.tables import print_clicks, print_scores
 
 MODEL, LAST, CONFIG, SCORES = "model.ckpt", "last.ckpt", "config.yaml", "scores.json"
 _HARMLESS = ("val", "test", "root", "num_workers", "prepare_workers", "cache_dir", "engine")
@@ -31,7 +32,7 @@ def fit(command: Command) -> None:
     """Under DDP every rank runs this. Only rank 0 writes and speaks."""
     model, data = command.model, command.datamodule
     run, resume = folder_of(command), command.config.ckpt_path
-    if (run / MODEL).exists():
+    if (run / MODEL).exists() and (resume or not (run / LAST).exists()):  # that goes last
         raise InputError(f"{run} holds a finished run, {run / MODEL}. Name another folder.")
     if resume is not None and "optimizer_states" not in read_checkpoint(resume):
         raise InputError(f"{resume} holds only weights. A run resumes from its {LAST}.")
@@ -43,7 +44,9 @@ def fit(command: Command) -> None:
 
     data.setup("fit")  # bad input stops the command here, before it leaves a folder behind
     if trainer.is_global_zero:
+        print_clicks(data.training_set)
         print(describe_data(data))
+        remove_partials(run / name for name in (MODEL, LAST, CONFIG, SCORES))
         print(f"Resuming from {resume}" if resume else f"The run's folder is {run}", flush=True)
         with atomic_write(run / CONFIG) as stream:
             stream.write(_settings(command).encode())
@@ -57,10 +60,10 @@ def fit(command: Command) -> None:
     if model.scores is None and data.evaluations("val", data.spec):
         trainer.validate(model, data, verbose=False)
     if trainer.is_global_zero:
-        (run / LAST).unlink(missing_ok=True)
         if model.scores is not None:
             model.scores.save(run / SCORES)
             print_scores(model.scores)
+        (run / LAST).unlink(missing_ok=True)
         print("Saved", ", ".join(str(path) for path in sorted(run.iterdir())))
 
 
@@ -88,8 +91,9 @@ class _SaveEachEpoch(Callback):
 
 class _WholeCheckpoints(TorchCheckpointIO):
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, *_: Any, **__: Any) -> None:
+        torch.save(checkpoint, whole := io.BytesIO())  # it would not say that a disk is full
         with atomic_write(Path(path)) as stream:
-            torch.save(checkpoint, stream)
+            stream.write(whole.getbuffer())
 
     def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
         return read_checkpoint(path)

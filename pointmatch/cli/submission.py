@@ -17,7 +17,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from pointmatch.inference.submission import write_submission
-    from pointmatch.methods.loading import best_device, load_model
+    from pointmatch.methods.devices import best_device
+    from pointmatch.methods.loading import load_model
 
     model, output = load_model(args.model).to(best_device()), Path(args.output).expanduser()
     held = write_submission(model.segment, model.known_spec.classes, args.root, args.split, output)

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from pointmatch.datasets.cache import building, cached, key_of
+from pointmatch.datasets.cache import Values, building, cached, key_of
 from pointmatch.datasets.features import FEATURES
 from pointmatch.datasets.splits import TrainingSet
 from pointmatch.progress import with_progress
@@ -17,11 +17,6 @@ from pointmatch.supervision.teacher import Corrections, Teacher
 
 MAX_CLICKS = 8_000  # that the teacher learns from, shared out among the classes
 SAMPLE = 40_000  # points from which it estimates how common the classes are
-
-
-@dataclass(frozen=True)
-class _Entry:
-    values: np.ndarray
 
 
 @dataclass
@@ -44,22 +39,22 @@ class Lessons(Sequence[np.ndarray]):
         return len(self.training.scenes)
 
     def __getitem__(self, number: int) -> np.ndarray:  # type: ignore[override]
-        def build() -> _Entry:
+        def build() -> Values:
             subject = self._subject(number)
-            return _Entry((255 * self._teacher.answers(subject)).round().astype(np.uint8))
+            return Values((255 * self._teacher.answers(subject)).round().astype(np.uint8))
 
-        return cached(self.folder / f"{number}.npy", _Entry, build).values
+        return cached(self.folder / f"{number}.npy", Values, build).values
 
     @cached_property
     def shares(self) -> np.ndarray:  # (C,)
         """Of each class in the answers."""
 
-        def build() -> _Entry:
+        def build() -> Values:
             numbers = with_progress(range(len(self)), "Asking the teacher")
             sums = np.sum([self[number].sum(axis=0, dtype=np.int64) for number in numbers], axis=0)
-            return _Entry(sums / sums.sum())
+            return Values(sums / sums.sum())
 
-        return cached(self.folder / "shares.npy", _Entry, build).values.copy()  # closes the file
+        return cached(self.folder / "shares.npy", Values, build).values.copy()  # closes the file
 
     @cached_property
     def _teacher(self) -> Teacher:

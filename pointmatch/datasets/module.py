@@ -17,6 +17,7 @@ from pointmatch.datasets.cache import cache_folder
 from pointmatch.datasets.crops import FreshIndices
 from pointmatch.datasets.lazy import Lazy
 from pointmatch.datasets.lessons import Lessons
+from pointmatch.datasets.parts import Preparation
 from pointmatch.datasets.spec import InputSpec
 from pointmatch.datasets.splits import TrainingSet
 from pointmatch.datasets.truth import Evaluation
@@ -41,13 +42,14 @@ class SceneDataModule(LightningDataModule):
         require_within(1, MAX_ITEMS // 2, batch_size=batch_size)  # a crop has two views
         self.batch_size, self.num_workers = batch_size, num_workers
         self.cache_dir = cache_folder(cache_dir)
-        self.graph = False
+        self.graph, self.margin = False, Preparation.margin
         self.teacher: Corrections | None = None
         self._lessons: Lessons | None = None
 
     def serve(self, model: Any) -> None:
         """Prepare scenes as this model's method needs them."""
         self.graph = getattr(model, "needs_graph", False)
+        self.margin = getattr(model, "margin", self.margin)
         self.teacher = getattr(model, "teacher", None)
 
     @property

@@ -11,7 +11,8 @@ from pytorch_lightning.utilities import rank_zero_only
 
 from pointmatch.datasets.cache import building, cached, key_of
 from pointmatch.datasets.items import Annotated, Item
-from pointmatch.datasets.scene import Scene, prepare_scene
+from pointmatch.datasets.parts import prepare_scene
+from pointmatch.datasets.scene import Scene
 from pointmatch.datasets.spec import InputSpec
 from pointmatch.datasets.truth import Evaluation, Tally, Truth
 from pointmatch.errors import InputError

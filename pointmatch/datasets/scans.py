@@ -4,18 +4,21 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import mode
 
 from pointmatch.datasets import survey
 from pointmatch.datasets.crops import Crops
 from pointmatch.datasets.module import SceneDataModule, Scored
+from pointmatch.datasets.parts import Preparation
 from pointmatch.datasets.spec import InputSpec, Partition, check_features
 from pointmatch.datasets.splits import TrainingSet, load_evaluations
 from pointmatch.datasets.truth import Evaluation
 from pointmatch.errors import InputError, require_positive, require_within
 from pointmatch.io.classes import Classes
 from pointmatch.io.clicks import Click
-from pointmatch.io.files import read_scan
+from pointmatch.io.files import open_scan
 from pointmatch.io.folders import find_scans
+from pointmatch.io.units import UnitName, factors, metres_in, name_of, stated_unit
 from pointmatch.progress import with_progress
 from pointmatch.supervision.matching import clicks_by_scan
 
@@ -45,6 +48,8 @@ class ScanDataModule(SceneDataModule):
         num_workers: Processes that cut crops. The CPU needs none.
         cache_dir: Where prepared scans are kept. By default, the user's cache folder.
         level: Whether hills are taken out of the scans first. By default, unless for SSPC-Net.
+        unit: That of the scans whose files state none: m, cm, mm, ft or us-ft. By default, the
+            one that most of the others state, or else m.
     """
 
     def __init__(
@@ -66,6 +71,7 @@ class ScanDataModule(SceneDataModule):
         num_workers: int = 0,
         cache_dir: str | Path | None = None,
         level: bool | None = None,
+        unit: UnitName | None = None,
     ) -> None:
         super().__init__(batch_size, num_workers, cache_dir)
         require_positive(
@@ -80,7 +86,7 @@ class ScanDataModule(SceneDataModule):
         self.voxel_size, self.features = voxel_size, check_features(features)
         self.crop_size, self.crop_points, self.spread_radius = crop_size, crop_points, spread_radius
         self.test, self.partition, self.steps_per_epoch = test, partition, steps_per_epoch
-        self.level = level
+        self.level, self.unit = level, metres_in(unit)
         self._training: TrainingSet | None = None
         self._evaluations: dict[tuple[str, InputSpec], Sequence[Evaluation]] = {}
 
@@ -97,7 +103,12 @@ class ScanDataModule(SceneDataModule):
             clicks = None if self.clicks is None else clicks_by_scan(self.clicks, scans)
             spec = known or self._derive_spec(scans, clicks)
             self._training = TrainingSet.load(
-                scans, clicks, spec, self.label_field, self.spread_radius, self.cache_dir
+                scans,
+                clicks,
+                Preparation(spec, unit=self.unit),
+                self.label_field,
+                self.spread_radius,
+                self.cache_dir,
             )
         return self._training
 
@@ -125,13 +136,19 @@ class ScanDataModule(SceneDataModule):
     def evaluations(self, split: Scored, spec: InputSpec) -> Sequence[Evaluation]:
         place = getattr(self, split)
         if place is not None and (split, spec) not in self._evaluations:
-            loaded = load_evaluations(place, spec, self.label_field, self.cache_dir)
+            preparation = Preparation(spec, self.margin, unit=self.unit, spared=spec.classes.noise)
+            loaded = load_evaluations(place, preparation, self.label_field, self.cache_dir)
             self._evaluations[split, spec] = loaded
         return self._evaluations.get((split, spec), [])
 
     def describe(self) -> dict[str, str]:
         crop_size = self.crop_side * self.spec.voxel_size
-        return {"crop size": f"{crop_size:.3g}", "codes": self.spec.classes.legend()}
+        lines = {"crop size": f"{crop_size:.3g}", "codes": self.spec.classes.legend()}
+        if self.spec.unit:
+            lines["unit"] = (
+                f"{name_of(self.spec.unit)}, also where a file states none (--data.unit)"
+            )
+        return lines
 
     @property
     def usual_crop_points(self) -> int:
@@ -171,10 +188,14 @@ class ScanDataModule(SceneDataModule):
                 raise InputError(
                     f"{self.clicks}: every click is {classes.names[0]!r}. Click two classes."
                 )
-        surveys = []
+        stated = [unit.horizontal for p in scans.values() if (unit := stated_unit(open_scan(p)))]
+        metres, surveys = self.unit or mode(stated or [1.0]), []
         if self.voxel_size is None or self.features is None:
             paths = with_progress(scans.values(), "Surveying scans")
-            surveys = [survey.Survey.of(read_scan(path)) for path in paths]
+            surveys = [
+                survey.Survey.of(scan, factors(scan, metres, self.unit))
+                for scan in map(open_scan, paths)
+            ]
         return InputSpec(
             classes,
             self.voxel_size or survey.choose_voxel_size(surveys),
@@ -182,4 +203,5 @@ class ScanDataModule(SceneDataModule):
             self.partition or "ward",
             self.graph,
             self._levels,
+            metres,
         )

@@ -1,6 +1,6 @@
 """What a model expects of its input."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from augment import Kind
@@ -27,6 +27,8 @@ class InputSpec:
     partition: Partition = "ward"
     graph: bool = False  # whether scenes hold the graph of their superpoints
     level: bool = False  # whether the hills are taken out of them
+    # Metres in the unit of `voxel_size`. With None, as in older checkpoints, no scan is converted.
+    unit: float | None = field(default=None, compare=False)
 
     @property
     def preparation(self) -> tuple[object, ...]:
@@ -52,10 +54,11 @@ class InputSpec:
             "partition": self.partition,
             "graph": self.graph,
             "level": self.level,
+            "unit": self.unit,
         }
 
     @classmethod
     def from_dict(cls, plain: dict[str, Any]) -> Self:
         classes, features = Classes.parse(plain["classes"]), tuple(plain["features"])
         rest = plain["partition"], plain["graph"], plain.get("level", False)  # not in format 1
-        return cls(classes, plain["voxel_size"], features, *rest)
+        return cls(classes, plain["voxel_size"], features, *rest, plain.get("unit"))

@@ -1,26 +1,29 @@
 """Loading the training and validation scans, one at a time."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial, reduce
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from pointmatch.datasets.cache import CachedScan, key_of
+from pointmatch.datasets.cache import cached, key_of
+from pointmatch.datasets.cached_scans import CachedScan
 from pointmatch.datasets.lazy import Lazy
+from pointmatch.datasets.parts import Preparation
+from pointmatch.datasets.records import records_of
 from pointmatch.datasets.scene import Scene
 from pointmatch.datasets.spec import InputSpec
 from pointmatch.datasets.truth import Evaluation, Tally
-from pointmatch.io.classes import UNLABELLED, Classes
+from pointmatch.io.classes import UNLABELLED
 from pointmatch.io.clicks import Click
-from pointmatch.io.files import PathLike, read_scan
+from pointmatch.io.files import PathLike, open_scan
 from pointmatch.io.folders import find_scans
-from pointmatch.io.scan import Scan
+from pointmatch.io.units import factors
 from pointmatch.progress import with_progress
-from pointmatch.supervision.matching import click_labels, click_points
+from pointmatch.supervision.matching import Matches, click_labels, match_clicks
 from pointmatch.supervision.spreading import WeakLabels, spread_clicks
 
 
@@ -32,65 +35,106 @@ class TrainingSet:
     tally: Tally
     truths: Sequence[np.ndarray | None]  # dense labels, for metrics alone
     key: str  # changes with the scenes and their weak labels
+    paths: Sequence[Path] = ()  # of each scene's scan, if they are a user's
+    clicks: Mapping[Path, Matches] = field(default_factory=dict)
 
     @classmethod
     def load(
         cls,
         scans: dict[str, Path],
         clicks: dict[str, list[Click]] | None,  # None takes the labels inside the scans
-        spec: InputSpec,
+        preparation: Preparation,
         label_field: str | None,
         spread_radius: float | None,
         cache: Path,
     ) -> Self:
-        classes = spec.classes
-        named = {name: click_labels(each, classes) for name, each in (clicks or {}).items()}
-        kept, weak, tallies = [], [], []
+        spec = preparation.spec
+        named = {name: click_labels(each, spec.classes) for name, each in (clicks or {}).items()}
+        parts, matches = list[_Part](), dict[Path, Matches]()
         for name, path in with_progress(scans.items(), "Preparing scans"):
-            scan = read_scan(path)
+            scan = open_scan(path)
             if clicks is None:
-                labels = scan.labels(classes, label_field)
-                points = np.flatnonzero(labels != UNLABELLED)
-                labels = labels[points]
+                scan.code_field(label_field)
             else:
-                points = click_points(clicks.get(name, []), scan, spec.voxel_size)
-                labels = named.get(name, np.empty(0, np.int16))
-            kept.append(CachedScan.of(scan, spec, cache))
-            scene = kept[-1].scene()
-            weak.append(
-                spread_clicks(
-                    scene.points, scene.superpoints, scene.rows[points], labels, spread_radius
-                )
-            )
-            truth = None if clicks is None else _truth(scan, classes, label_field)
-            tallies.append(Tally.of(scene, weak[-1], labels, truth, len(classes)))
-        tally = reduce(Tally.__add__, tallies)
-        classes.require_labelled(tally.labels, path if len(scans) == 1 else path.parent)
-        truths = Lazy(partial(_read_truth, classes, label_field), list(scans.values()))
-        clicked = [hashlib.sha256(np.append(w.rows, w.labels)).digest() for w in weak]
-        key = key_of([each.entry.name for each in kept], clicked, spread_radius)
-        return cls(spec, Lazy(CachedScan.scene, kept), weak, tally, truths, key)
+                scale = factors(scan, spec.unit, preparation.unit)
+                own = clicks.get(name, []), named.get(name, np.empty(0, np.int16))
+                records = records_of(scan, (), None)
+                matches[path] = match_clicks(*own, path, records, scale, spec.voxel_size)
+            kept, names = CachedScan.of(scan, preparation, label_field, cache)
+            parts += [_Part(kept, each, matches.get(path), spread_radius) for each in names]
+        tally = reduce(Tally.__add__, map(_Part.tally, parts))
+        spec.classes.require_labelled(tally.labels, path if len(scans) == 1 else path.parent)
+        return cls(
+            spec,
+            Lazy(_Part.scene, parts),
+            Lazy(_Part.weak, parts),
+            tally,
+            Lazy(_Part.truth, parts),
+            key_of([each.entry.name for each in parts]),
+            [each.scan.path for each in parts],
+            matches,
+        )
 
 
-def _truth(scan: Scan, classes: Classes, label_field: str | None) -> np.ndarray | None:
-    return scan.labels(classes, label_field) if scan.label_field(label_field) else None
+@dataclass(frozen=True)
+class _Part:
+    """One scene of a scan."""
 
+    scan: CachedScan
+    name: int
+    clicks: Matches | None = None  # None takes the labels inside the scan
+    spread_radius: float | None = None
 
-def _read_truth(classes: Classes, label_field: str | None, path: Path) -> np.ndarray | None:
-    return _truth(read_scan(path), classes, label_field)
+    def scene(self) -> Scene:
+        return self.scan.scene(self.name)
+
+    def truth(self) -> np.ndarray | None:
+        return self.scan.labels(self.name)
+
+    def weak(self) -> WeakLabels:
+        def build() -> WeakLabels:
+            scene, (points, labels) = self.scene(), self._given()
+            rows = scene.rows[points]
+            return spread_clicks(scene.points, scene.superpoints, rows, labels, self.spread_radius)
+
+        return cached(self.entry, WeakLabels, build)
+
+    def tally(self) -> Tally:
+        truth = None if self.clicks is None else self.truth()
+        classes = len(self.scan.preparation.spec.classes)
+        return Tally.of(self.scene(), self.weak(), self._given()[1], truth, classes)
+
+    def evaluation(self) -> Evaluation:
+        truth = self.truth()
+        assert truth is not None
+        return Evaluation(self.scene(), truth)
+
+    @cached_property
+    def entry(self) -> Path:
+        given = hashlib.sha256(np.append(*self._given())).digest()
+        key = key_of(self.scan.entry(self.name).name, given, self.spread_radius)
+        return self.scan.folder / "weak" / f"{key}.npy"
+
+    def _given(self) -> tuple[np.ndarray, np.ndarray]:
+        """Which of the scene's points have a label for training, and those labels."""
+        if self.clicks is None:
+            labels = self.evaluation().truth
+            return np.flatnonzero(labels != UNLABELLED), labels[labels != UNLABELLED]
+        indices, wanted = self.scene().indices, self.clicks.points.astype(np.uint32)
+        points = np.searchsorted(indices, wanted)
+        here = indices.take(points, mode="clip") == wanted
+        return points[here], self.clicks.labels[here]
 
 
 def load_evaluations(
-    place: PathLike, spec: InputSpec, label_field: str | None, cache: Path
+    place: PathLike, preparation: Preparation, label_field: str | None, cache: Path
 ) -> Sequence[Evaluation]:
-    kept = []
+    parts = []
     for path in with_progress(find_scans(place).values(), "Preparing scans to score"):
-        scan = read_scan(path)
-        truth = scan.labels(spec.classes, label_field)
-        kept.append((CachedScan.of(scan, spec, cache), truth))
-    spec.classes.require_labelled(sum(int((each != UNLABELLED).sum()) for _, each in kept), place)
-    return Lazy(_evaluation, kept)
-
-
-def _evaluation(kept: tuple[CachedScan, np.ndarray]) -> Evaluation:
-    return Evaluation(kept[0].scene(), kept[1])
+        scan = open_scan(path)
+        scan.code_field(label_field)
+        kept, names = CachedScan.of(scan, preparation, label_field, cache)
+        parts += [_Part(kept, name) for name in names]
+    labelled = any((each.evaluation().truth != UNLABELLED).any() for each in parts)
+    preparation.spec.classes.require_labelled(labelled, place)
+    return Lazy(_Part.evaluation, parts)

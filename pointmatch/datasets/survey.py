@@ -4,19 +4,26 @@ Nothing here assumes a unit, so that one rule serves an aerial tile, a street an
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from statistics import median, median_low
 from typing import Self
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from pointmatch.datasets.features import FEATURES
+from pointmatch.datasets.features import FEATURES, known_values
+from pointmatch.datasets.records import Sample, records_of
 from pointmatch.datasets.scene import Scene
+from pointmatch.datasets.spec import InputSpec
+from pointmatch.errors import InputError
 from pointmatch.io.scan import Scan
+from pointmatch.io.units import METRES, name_of
 
 NEIGHBOURS = 8  # a voxel as wide as the distance to this neighbour holds 2.5 points of a surface
 VOXELS_TALL = 64  # the finest voxel worth having cuts the tall things of a scan into so many
+COARSER, FINER = 40, 300  # times a model's voxel, beyond which a scan's own means another unit
 _SAMPLE = 30_000  # points
 
 
@@ -24,29 +31,27 @@ _SAMPLE = 30_000  # points
 class Survey:
     """What one scan suggests."""
 
-    spacing: float  # the typical distance to the eighth neighbour
-    tallness: float  # of its tall things: walls, trees, facades
+    voxel_size: float  # coarse enough that surfaces have no holes, and that whole things are seen
     features: frozenset[str]
 
     @classmethod
-    def of(cls, scan: Scan) -> Self:
-        rng = np.random.default_rng(0)
-        xyz = scan.xyz
-        # Spacing needs all the points of a few places, and tallness a few points of all places.
-        spacings = []
-        for x, y, _ in xyz[rng.integers(len(xyz), size=5)]:
-            away = np.maximum(np.abs(xyz[:, 0] - x), np.abs(xyz[:, 1] - y))
-            count = min(len(xyz), _SAMPLE // 5)
-            spacings.append(_spacing(xyz[np.argpartition(away, count - 1)[:count]]))
-        sample = xyz[rng.choice(len(xyz), min(len(xyz), _SAMPLE), replace=False)]
-        features = frozenset(name for name, each in FEATURES.items() if each.varies_in(scan))
-        return cls(float(np.median(spacings)), _tallness(sample), features)
+    def of(cls, scan: Scan, factors: np.ndarray | None = None) -> Self:
+        present = [name for name, each in FEATURES.items() if each.is_in(scan)]
+        sample = Sample()
+        for records in records_of(scan, [f for n in present for f in FEATURES[n].fields], factors):
+            sample.add(records)
+        if not sample.seen:
+            raise InputError(f"{scan.path} is empty: every point is withheld, or has no place.")
+        everything = (each["xyz"] for each in records_of(scan, (), factors))
+        size = max(_measure(sample.records["xyz"], everything, _SAMPLE))
+        return cls(size, frozenset(name for name in present if _varies(sample.records, name)))
 
 
 def choose_voxel_size(surveys: Sequence[Survey]) -> float:
-    """Coarse enough that surfaces have no holes, and that the network sees whole objects."""
-    sizes = [max(each.spacing, each.tallness / VOXELS_TALL) for each in surveys]
-    return float(f"{np.median([size for size in sizes if size > 0] or [1.0]):.2g}")
+    sizes = [each.voxel_size for each in surveys if each.voxel_size > 0]
+    middle, lower = median(sizes or [1.0]), median_low(sizes or [1.0])
+    # Halfway between two units, neither would be seen to be wrong.
+    return float(f"{middle if middle < 10 * lower else lower:.2g}")
 
 
 def choose_features(surveys: Sequence[Survey]) -> tuple[str, ...]:
@@ -62,13 +67,63 @@ def choose_crop_side(scenes: Sequence[Scene], points: int) -> int:
     return max(32, round(math.sqrt(points / np.median(per_column))))
 
 
+def require_likely_unit(path: Path, sample: Sample, spec: InputSpec) -> None:
+    """For a scan that states no unit. A few points, or a mere change of density, pass."""
+    xyz, voxel = sample.records["xyz"], spec.voxel_size
+    if len(xyz) < 100:
+        return
+    spacing, tall = _measure(xyz, [xyz], _SAMPLE // 10)
+    size = max(spacing / math.sqrt(sample.stride), tall)
+    low, high = np.quantile(xyz[:: len(xyz) // 1000 + 1, :2], [0.05, 0.95], axis=0)
+    width, place = (high - low).max(), np.abs(low).max()
+    flag = f"State its unit with --unit, or in training with --data.unit: {', '.join(METRES)}."
+    if spacing > 0 and 0 < width < min(voxel / 4, 0.05, tall) and 1 < place <= 360:
+        raise InputError(
+            f"{path} is {width:.2g} wide at ({low[0]:.4f}, {low[1]:.4f}), which looks like degrees."
+            f" Project it to a CRS in metres.\n{flag}"
+        )
+    if size > COARSER * voxel or (0 < size < voxel / FINER and width < 16 * voxel):
+        unit = f" {name_of(spec.unit)}" if spec.unit else ""
+        raise InputError(
+            f"{path} states no unit, and seems to have another than the model: its spacing calls"
+            f" for voxels of {size:.2g}, and the model's are {voxel:g}{unit}.\n{flag}"
+        )
+
+
+def _varies(records: np.ndarray, feature: str) -> bool:
+    """Many files have a field, but the same value in it throughout."""
+    known = known_values(records, feature)
+    return not known or (all(map(len, known)) and any(v.min() < v.max() for v in known))
+
+
+def _measure(xyz: np.ndarray, everything: Iterable[np.ndarray], size: int) -> tuple[float, float]:
+    """The voxel sizes that the spacing and the tall things call for.
+
+    Spacing needs all the points of a few places, and tallness a few points of all places.
+    """
+    rng = np.random.default_rng(0)
+    places, nearest = xyz[rng.integers(len(xyz), size=5)], [xyz[:0]] * 5
+    for batch in everything:
+        for number, place in enumerate(places):
+            found = _nearest(batch, place, size // 5)
+            nearest[number] = _nearest(np.vstack([nearest[number], found]), place, size // 5)
+    some = xyz[rng.choice(len(xyz), min(len(xyz), size), replace=False)]
+    return float(np.median([*map(_spacing, nearest)])), _tallness(some, size // 30) / VOXELS_TALL
+
+
+def _nearest(xyz: np.ndarray, place: np.ndarray, count: int) -> np.ndarray:
+    away = np.maximum(np.abs(xyz[:, 0] - place[0]), np.abs(xyz[:, 1] - place[1]))
+    return xyz[np.argpartition(away, min(count, len(xyz)) - 1)[:count]]
+
+
 def _spacing(xyz: np.ndarray) -> float:
+    """The typical distance to the eighth neighbour."""
     xyz = np.unique(xyz, axis=0)
     distances, _ = KDTree(xyz).query(xyz[:: len(xyz) // 1000 + 1], [min(NEIGHBOURS + 1, len(xyz))])
     return float(np.median(distances))
 
 
-def _tallness(xyz: np.ndarray) -> float:
+def _tallness(xyz: np.ndarray, tries: int) -> float:
     """The upper quartile of the vertical extent around a point. Narrow columns ignore hills."""
-    _, near = KDTree(xyz[:, :2]).query(xyz[:1000, :2], list(range(1, min(32, len(xyz)) + 1)))
+    _, near = KDTree(xyz[:, :2]).query(xyz[:tries, :2], list(range(1, min(32, len(xyz)) + 1)))
     return float(np.quantile(np.ptp(xyz[near, 2], axis=1), 0.75))

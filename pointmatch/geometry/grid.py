@@ -1,78 +1,114 @@
-"""One grid per scan, which voxels, thinning, tiles and superpoints share."""
+"""Thinning: one point for each cell, which is an eighth of a voxel."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 from numba import njit
 
 from backbones import keys
-from pointmatch.errors import InputError
 from pointmatch.geometry.groups import Groups
-from pointmatch.geometry.terrain import terrain
-from pointmatch.io.scan import Scan
 
-MAX_REACH = 100_000  # voxels from the middle of a scan; leaves room in a key for a view's offset
-# Files round their coordinates. With this shift none lies on a cell's face, where the last bit
-# of a float would decide which cell it is in.
-_SHIFT = 0.2371530979
+MAX_REACH = 100_000  # voxels from the origin; leaves room in a key for a view's offset
+_BITS, _ORIGIN = keys.BITS, int(keys.pack(0, *np.zeros((3, 1), np.int64))[0])
+
+
+class Points(NamedTuple):
+    places: np.ndarray  # (n, 3) float64, in voxels; what is out of reach is held at its edge
+    values: np.ndarray  # (n, K) float32
+    parts: np.ndarray | None  # (n,) ids from 0; points of different parts never share a cell
+    followed: np.ndarray  # (n,) bool: whose cell is wanted
 
 
 @dataclass(frozen=True)
 class Grid:
-    """A scan thinned to one point in each cell, which is an eighth of a voxel."""
+    """Sorted by voxel, and so by x first."""
 
-    origin: np.ndarray  # (3,) float64, in the file's coordinates
-    cells: Groups  # of the scan's points
-    points: np.ndarray  # (M, 3) float32: the mean of each cell, in voxels from the origin
-    voxels: Groups  # of the cells; both are sorted by voxel, and so by x first
+    voxel_keys: np.ndarray  # (M,)
+    points: np.ndarray  # (M, 3) float32: the mean of each cell
+    means: np.ndarray  # (M, K) float32, of the values
+    parts: np.ndarray | None  # (M,)
+    rows: np.ndarray  # (N,) int32: the cell of each point that is followed
 
     @classmethod
-    def of(
-        cls, scan: Scan, voxel_size: float, parts: np.ndarray | None = None, level: bool = False
-    ) -> Self:
-        """Points of different `parts`, which are (N,) ids from 0, never share a cell.
+    def of(cls, batches: Iterable[Points]) -> Self | None:
+        """Memory follows the cells, however many points each has."""
+        cell_keys, rows = np.empty(0, np.int64), list[np.ndarray]()
+        sums, parts = np.empty((0, 0)), None
+        for batch in batches:
+            known = len(cell_keys)
+            cells = Groups.by(np.concatenate([cell_keys, _cell_keys(batch.places)]))
+            cell_keys = cells.keys
+            if batch.parts is not None:
+                parts = batch.parts if parts is None else np.append(parts, batch.parts)
+                cells = Groups.by(cells.of.astype(np.int64) << 32 | parts)
+                cell_keys, parts = cell_keys[cells.keys >> 32], cells.keys.astype(np.int32)
+            before, now = cells.of[:known], cells.of[known:]
+            earlier, sums = sums, np.zeros((len(cells), 4 + batch.values.shape[1]))
+            if known:
+                sums[before] = earlier
+            _add(sums, now, batch.places, batch.values)
+            rows = [*(before[each] for each in rows), now[batch.followed]]
+        if not rows:
+            return None
+        points, means = _means(sums, cell_keys)
+        return cls(cell_keys >> 3, points, means, parts, np.concatenate(rows))
 
-        With `level`, z counts from the hills, and no longer leads back to the file's.
-        """
-        middle = np.median(scan.xyz[:: len(scan) // 100_000 + 1], axis=0)
-        origin = middle - _SHIFT * voxel_size
-        places = scan.xyz - origin
-        places /= voxel_size
-        _require_reach(scan, places, voxel_size)
-        if level:
-            places[:, 2] -= terrain(places)
-            _require_reach(scan, places, voxel_size)
-        voxel, octant, inside = _locate(places)
-        del places
-        cells = Groups.by(keys.pack(0, *voxel) << 3 | octant)
-        if parts is not None:
-            split = Groups.by(cells.of.astype(np.int64) << 32 | parts)
-            cells = Groups(cells.keys[split.keys >> 32], split.of, split.sizes)
-        corners = np.column_stack(keys.unpack(cells.keys >> 3)[1:])
-        # The margin keeps a point in its voxel through float32's rounding.
-        points = (corners + cells.mean(inside).clip(1 / 64, 63 / 64)).astype(np.float32)
-        return cls(origin, cells, points, Groups.by(cells.keys >> 3))
+    def only(self, kept: np.ndarray) -> Self:  # (M,) bool, true for all that is followed
+        if kept.all():
+            return self
+        some, rank = np.flatnonzero(kept), kept.cumsum(dtype=np.int32) - 1
+        points, means = (each.take(some, axis=0) for each in (self.points, self.means))
+        parts = None if self.parts is None else self.parts[some]
+        return type(self)(self.voxel_keys[some], points, means, parts, rank[self.rows])
+
+    @cached_property
+    def voxels(self) -> Groups:
+        return Groups.of_sorted(self.voxel_keys)
 
 
-def _require_reach(scan: Scan, places: np.ndarray, voxel_size: float) -> None:
-    if (reach := max(places.max(), -places.min())) > MAX_REACH:
-        raise InputError(
-            f"{scan.path} has a point {reach * voxel_size:,.0f} from its middle, but voxels of"
-            f" {voxel_size:g} reach {MAX_REACH * voxel_size:,.0f}. Remove stray points, or cut it"
-            " into tiles."
-        )
+@njit(inline="always")
+def _split(place: float) -> tuple[int, np.float32]:
+    """Its voxel, and where it lies in that."""
+    place = min(max(place, -MAX_REACH), MAX_REACH)
+    return int(np.floor(place)), np.float32(place - np.floor(place))
 
 
 @njit(nogil=True, cache=True)
-def _locate(xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each point's voxel (3, N), its cell in that voxel (N,), and its place in it (N, 3)."""
-    voxel = np.empty((3, len(xyz)), np.int64)
-    octant, inside = np.zeros(len(xyz), np.uint8), np.empty(xyz.shape, np.float32)
-    for i in range(len(xyz)):
+def _cell_keys(places: np.ndarray) -> np.ndarray:
+    result = np.empty(len(places), np.int64)
+    for i in range(len(places)):
+        key, octant = _ORIGIN, 0
         for axis in range(3):
-            place = xyz[i, axis]
-            voxel[axis, i] = np.floor(place)
-            inside[i, axis] = place - voxel[axis, i]
-            octant[i] |= (inside[i, axis] >= 0.5) << axis
-    return voxel, octant, inside
+            voxel, inside = _split(places[i, axis])
+            key += voxel << (2 - axis) * _BITS
+            octant |= (inside >= 0.5) << axis
+        result[i] = key << 3 | octant
+    return result
+
+
+@njit(nogil=True, cache=True)
+def _add(sums: np.ndarray, cells: np.ndarray, places: np.ndarray, values: np.ndarray) -> None:
+    for i, cell in enumerate(cells):
+        sums[cell, 0] += 1
+        for axis in range(3):
+            sums[cell, 1 + axis] += _split(places[i, axis])[1]
+        for k in range(values.shape[1]):
+            sums[cell, 4 + k] += values[i, k]
+
+
+@njit(nogil=True, cache=True)
+def _means(sums: np.ndarray, cell_keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    points = np.empty((len(sums), 3), np.float32)
+    means = np.empty((len(sums), sums.shape[1] - 4), np.float32)
+    for i in range(len(sums)):
+        for axis in range(3):
+            corner = (cell_keys[i] >> 3 + (2 - axis) * _BITS & (1 << _BITS) - 1) - (1 << _BITS - 1)
+            # The margin keeps a point in its voxel through float32's rounding.
+            inside = np.float32(sums[i, 1 + axis] / sums[i, 0])
+            points[i, axis] = corner + min(max(inside, 1 / 64), 63 / 64)
+        for k in range(means.shape[1]):
+            means[i, k] = sums[i, 4 + k] / sums[i, 0]
+    return points, means

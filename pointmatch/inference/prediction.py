@@ -12,14 +12,15 @@ from pointmatch.datasets.scene import Scene
 from pointmatch.geometry.tiles import tiles
 from pointmatch.superpoints.vote import superpoint_means
 
-WHOLE = 500_000  # points that need no tiles, however far they spread
-TILE, OVERLAP = 384, 32  # voxels, for a network whose coarsest voxel is up to 8 of them wide
+WHOLE = 32_000_000  # points times channels that need no tiles, however far they spread
+TILE = 16  # margins across
 
 
 class Inference(NamedTuple):
     views: int
     vote: float  # the weight of a point's superpoint, against its own voxel
-    stride: int  # the width of the network's coarsest voxel, which its reach grows with
+    margin: int  # voxels by which tiles overlap
+    width: int  # channels at the network's finest level
 
 
 def predict_scene(
@@ -29,11 +30,10 @@ def predict_scene(
     classes: int,
     inference: Inference,
 ) -> Tensor:  # (M, C)
-    views, vote, stride = inference
-    scale = max(1, stride // 8)
-    side = scale * TILE if len(scene.points) > WHOLE else 2 * MAX_COORDINATE
+    views, vote, margin, width = inference
+    side = TILE * margin if len(scene.points) * width > WHOLE else 2 * MAX_COORDINATE
     probabilities = torch.empty(len(scene.points), classes)
-    for rows, inner in tiles(scene.points, side, scale * OVERLAP):
+    for rows, inner in tiles(scene.points, side, margin):
         # Tiles keep the scan's own coordinates, so that all see one grid at every U-Net level.
         points, features = (
             torch.from_numpy(scene.points[rows]),

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, Self
 
@@ -39,6 +39,7 @@ _ASPRS = {
     "overhead structure": 19,
     "snow": 21,
 }
+_NOISE = (7, 18)
 _VEGETATION = (5, 3, 4)
 _EXAMPLE = "'{ground: [2], vegetation: [5, 3, 4]}'"
 
@@ -105,6 +106,16 @@ class Classes:
             # 23 to 31 come first because every LAS point format can hold them.
             codes[name] = codes[name] or free([*range(23, 32), *range(64, 64 + 2 * len(codes))])[:1]
         return cls(tuple(codes), tuple(map(tuple, codes.values())))
+
+    @property
+    def no_code(self) -> int:
+        """The lowest code that stands for no class."""
+        return next(code for code in count() if code not in chain(*self.codes))
+
+    @property
+    def noise(self) -> tuple[int, ...]:
+        """LAS's codes for noise, unless a class has them."""
+        return tuple(code for code in _NOISE if code not in chain(*self.codes))
 
     def to_dict(self) -> dict[str, list[int]]:
         return {name: list(codes) for name, codes in zip(self.names, self.codes, strict=True)}

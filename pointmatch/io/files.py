@@ -22,6 +22,7 @@ SOURCES = {
     **dict.fromkeys((".xyz", ".pts", ".csv", ".txt"), "pointmatch.io.text:TextSource"),
     ".npy": "pointmatch.io.npy:NpySource",
 }
+_CLASSLESS = (".e57",)  # their copies are PLY
 
 
 def read_scan(path: PathLike) -> Scan:
@@ -54,9 +55,9 @@ def write_scan(
 ) -> None:
     """Write a copy of the scan's file with these (N,) class codes, and all else as it was."""
     path, codes = Path(path).expanduser(), np.asarray(codes)
-    other = scan.source.copy_suffix
-    if SOURCES.get(path.suffix.lower()) != SOURCES[other or scan.path.suffix.lower()]:
-        rule = f"end in {other}, as its format holds no class" if other else "keep its format"
+    if SOURCES.get(path.suffix.lower()) != SOURCES[Path(copy_name(scan.path)).suffix.lower()]:
+        classless = scan.path.suffix.lower() in _CLASSLESS
+        rule = "be PLY, as its format holds no class" if classless else "keep its format"
         raise InputError(f"{path}: a copy of {scan.path.name} must {rule}.")
     if codes.shape != (len(scan),) or (codes.dtype.kind not in "iu" and (codes % 1).any()):
         raise InputError(
@@ -75,8 +76,16 @@ def write_scan(
             sure = None if confidence is None else np.asarray(confidence[rows], np.float32)
             yield Classified(chunk, codes[rows].astype(np.int64), sure)
 
+    write_copy(path, scan, classified())
+
+
+def write_copy(path: Path, scan: Scan, chunks: Iterable[Classified]) -> None:
     with atomic_write(path) as stream:
-        scan.source.write(stream, path.suffix.lower(), classified())
+        scan.source.write(stream, path.suffix.lower(), chunks)
+
+
+def copy_name(path: Path) -> str:
+    return f"{path.stem}.ply" if path.suffix.lower() in _CLASSLESS else path.name
 
 
 def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:

@@ -1,6 +1,6 @@
 """A file's points."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from pointmatch.io.classes import Classes
 from pointmatch.io.source import MAX_POINTS, Chunk, Source
 
 LABEL_FIELDS = ("scalar_Classification", "classification", "label")
+SMALL = 2_000_000  # points, up to which a file is read just once
 
 
 class Scan:
@@ -19,6 +20,7 @@ class Scan:
     def __init__(self, path: Path, source: Source) -> None:
         self.path, self.source = path, source
         self._held: list[Chunk] | None = None
+        self.stamp = stamp_of(path)
         with damage_named(path):
             self._count = source.count
         if not self._count:
@@ -40,26 +42,35 @@ class Scan:
 
     def __getitem__(self, name: str) -> np.ndarray:  # (N,)
         field = self.field(name)
-        return np.concatenate([chunk[field] for chunk in self.chunks()])
+        return np.concatenate([chunk[field] for chunk in self.chunks([field])])
 
     @cached_property
     def xyz(self) -> np.ndarray:  # (N, 3) float64
-        return np.concatenate([chunk.xyz() for chunk in self.chunks()])
+        return np.concatenate([chunk.xyz() for chunk in self.chunks([])])
 
     def hold(self) -> None:
         """Read all points now, and keep them in memory."""
-        self._held = list(self.chunks())
+        self._held = list(self._read(None))
 
-    def chunks(self) -> Iterator[Chunk]:
-        if self._held is not None:
-            yield from self._held
-            return
+    def chunks(self, fields: Collection[str] | None = None) -> Iterator[Chunk]:
+        """With `fields`, they may lack all others."""
+        if self._held is None and len(self) <= SMALL:
+            self.hold()
+        return self._read(fields) if self._held is None else iter(self._held)
+
+    def require_unchanged(self) -> None:
+        if stamp_of(self.path) != self.stamp:
+            raise InputError(f"{self.path} has changed since it was opened. Read it again.")
+
+    def _read(self, fields: Collection[str] | None) -> Iterator[Chunk]:
         found = 0
+        self.require_unchanged()
         with damage_named(self.path):
-            for chunk in self.source.chunks():
+            for chunk in self.source.chunks() if fields is None else self.source.skim(fields):
                 if (found := found + len(chunk)) > len(self):
                     raise InputError(f"{self.path} holds more than its {len(self):,} points.")
                 yield chunk
+        self.require_unchanged()
         if found < len(self):
             raise InputError(
                 f"{self.path} is truncated: it holds {found:,} of its {len(self):,} points."
@@ -98,7 +109,8 @@ class Scan:
 
     def labels(self, classes: Classes, field: str | None = None) -> np.ndarray:  # (N,)
         """The class of each point, or -1 where its code is not listed."""
-        return classes.to_labels(self.codes(field))
+        field = self.code_field(field)
+        return np.concatenate([classes.to_labels(chunk[field]) for chunk in self.chunks([field])])
 
     def check_codes(self, codes: Sequence[int] | np.ndarray) -> None:
         """Refuse class codes that a copy of this file could not hold."""
@@ -115,6 +127,12 @@ class Scan:
         if name in self.fields:
             return name
         return next((field for field in self.fields if _plain(field) == _plain(name)), None)
+
+
+def stamp_of(path: Path) -> tuple[int, int] | None:
+    """Changes whenever the file is written."""
+    stat = path.stat() if path.exists() else None
+    return None if stat is None else (stat.st_size, stat.st_mtime_ns)
 
 
 def _plain(name: str) -> str:

@@ -1,7 +1,7 @@
 """What every format offers: its points a chunk at a time, and a copy with classes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import BinaryIO, NamedTuple, Protocol
 
@@ -64,7 +64,6 @@ class Source[Own: Chunk](ABC):
 
     fields: Sequence[str]
     max_code: int  # the largest class code that a copy holds
-    copy_suffix: str | None = None  # of a copy, where the format itself holds no class
     asprs = False  # whether `classification` and `withheld` mean what they do in LAS
 
     @property
@@ -83,6 +82,10 @@ class Source[Own: Chunk](ABC):
     @abstractmethod
     def chunks(self) -> Iterator[Own]:
         """All points, in the file's order. Each call reads the file anew."""
+
+    def skim(self, fields: Collection[str]) -> Iterator[Own]:
+        """As `chunks`, for who needs only the coordinates and these fields."""
+        return self.chunks()
 
     @abstractmethod
     def write(self, stream: BinaryIO, suffix: str, chunks: Iterable[Classified[Own]]) -> None:

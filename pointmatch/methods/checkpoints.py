@@ -1,10 +1,14 @@
 """The checkpoint format: Lightning's, with one entry of our own, and plain values throughout."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import torch
 
+from pointmatch.datasets.spec import InputSpec
 from pointmatch.errors import InputError
 from pointmatch.io.classes import Classes
 from pointmatch.io.files import PathLike
@@ -31,14 +35,25 @@ def read_checkpoint(path: PathLike) -> dict[str, Any]:
     if not path.is_file():
         hint = f" Did you mean {path / 'model.ckpt'}?" if path.is_dir() else ""
         raise InputError(f"{path}: no such model file.{hint}")
-    with path.open("rb") as file:
-        try:
-            checkpoint = torch.load(file, map_location="cpu", weights_only=True)
-        except Exception as error:  # the unpickler raises whatever the broken bytes lead it to
-            raise InputError(f"{path} is truncated, damaged or no pointmatch model.") from error
-    own_entry(checkpoint, str(path))
-    checkpoint["hyper_parameters"] |= implied_settings(checkpoint)
+    with path.open("rb") as file, model_damage(path):
+        if ZipFile(file).testzip():  # torch does not look at the checksums
+            raise ValueError
+        file.seek(0)
+        checkpoint = torch.load(file, map_location="cpu", weights_only=True)
+        InputSpec.from_dict(own_entry(checkpoint, str(path))["spec"])
+        checkpoint["hyper_parameters"] |= implied_settings(checkpoint)
     return checkpoint
+
+
+@contextmanager
+def model_damage(path: PathLike) -> Iterator[None]:
+    """The unpickler, and what is built of its values, raise whatever those lead them to."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, InputError) and str(path) in str(error):
+            raise
+        raise InputError(f"{path} is truncated, damaged or no pointmatch model.") from error
 
 
 def implied_settings(checkpoint: dict[str, Any]) -> dict[str, Any]:

@@ -1,13 +1,12 @@
 """Loading a model without knowing its method."""
 
+from pathlib import Path
 from typing import Any
 
-import torch
-
-from backbones.engines import EngineName
+from backbones.engines import EngineName, check_engine
 from pointmatch.errors import InputError
 from pointmatch.io.files import PathLike
-from pointmatch.methods.checkpoints import KEY, read_checkpoint
+from pointmatch.methods.checkpoints import KEY, model_damage, read_checkpoint
 from pointmatch.methods.pointmatch import PointMatchModule
 from pointmatch.methods.segmentation import SegmentationModule
 from pointmatch.methods.sspc.module import SSPCModule
@@ -19,16 +18,13 @@ _METHODS: dict[str, type[SegmentationModule]] = {
 
 def load_model(path: PathLike, engine: EngineName = "auto") -> SegmentationModule:
     """The model in a checkpoint, on the CPU, ready to `segment` on any engine."""
-    checkpoint = read_checkpoint(path)
-    model = method_of(checkpoint, path)(**checkpoint["hyper_parameters"] | {"engine": engine})
-    model.on_load_checkpoint(checkpoint)
-    model.load_state_dict(checkpoint["state_dict"])
+    check_engine(engine)
+    checkpoint = read_checkpoint(path := Path(path).expanduser())
+    with model_damage(path):
+        model = method_of(checkpoint, path)(**checkpoint["hyper_parameters"] | {"engine": engine})
+        model.on_load_checkpoint(checkpoint)
+        model.load_state_dict(checkpoint["state_dict"])
     return model.eval()
-
-
-def best_device() -> str:
-    """Never a Mac's MPS, as there the CPU engine is the fast one."""
-    return "cuda" if torch.cuda.is_available() else "cpu"
 
 
 def method_of(checkpoint: dict[str, Any], path: PathLike) -> type[SegmentationModule]:

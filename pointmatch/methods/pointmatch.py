@@ -168,6 +168,10 @@ class PointMatchModule(SegmentationModule):
     def needs_superpoints(self, fast: bool) -> bool:
         return not fast and self.hparams.test_vote > 0
 
+    @property
+    def margin(self) -> int:
+        return max(16, 3 * 2 ** (len(self.hparams.widths) - 1))  # three of its coarsest voxels
+
     def probabilities(self, scene: Scene, fast: bool = False) -> Tensor:
         def logits(cloud: Cloud) -> Tensor:
             points, features = cloud.points.to(self.device), cloud.features.to(self.device)
@@ -175,7 +179,7 @@ class PointMatchModule(SegmentationModule):
 
         settings, spec = self.hparams, self.known_spec
         views, vote = (1, 0) if fast else (settings.test_views, settings.test_vote)
-        inference = Inference(views, vote, 2 ** (len(settings.widths) - 1))
+        inference = Inference(views, vote, self.margin, settings.widths[0])
         with self.evaluating():
             return predict_scene(logits, scene, spec.kinds, len(spec.classes), inference)
 

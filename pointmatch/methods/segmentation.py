@@ -12,13 +12,17 @@ from pytorch_lightning.callbacks import Timer
 from torch import Tensor, nn
 
 from backbones.engines import EngineError, choose_engine
-from pointmatch.datasets.scene import Scene, prepare_scene
+from pointmatch.datasets.parts import Preparation
+from pointmatch.datasets.scene import Scene
 from pointmatch.datasets.spec import InputSpec
 from pointmatch.datasets.truth import Evaluation
-from pointmatch.errors import DivergenceError, InputError
+from pointmatch.errors import InputError
+from pointmatch.inference.classifying import Prediction, labels_of
 from pointmatch.inference.scores import Scores, confusion_matrix, right_voxels
 from pointmatch.io.scan import Scan
+from pointmatch.io.units import UnitName, metres_in
 from pointmatch.methods.checkpoints import FORMAT, KEY, implied_settings, own_entry
+from pointmatch.methods.devices import taking_turns
 from pointmatch.methods.guard import FiniteGuard
 from pointmatch.methods.schedules import rate_factor
 from pointmatch.ranks import Ranks
@@ -51,16 +55,31 @@ class SegmentationModule(LightningModule):
         return True
 
     @property
+    def margin(self) -> int:
+        """The voxels around a point that its answer depends on, but for a rare few."""
+        return 64
+
+    @property
     def known_spec(self) -> InputSpec:
         if self.spec is None:
             raise InputError("The model is untrained. Fit it, or load one with load_model.")
         return self.spec
 
-    def segment(self, scan: Scan, fast: bool = False) -> np.ndarray:  # (N,)
-        """The class code of each point, in the file's order. `fast` is one view and no vote."""
+    def preparation(self, fast: bool = False, unit: UnitName | None = None) -> Preparation:
         spec = self.known_spec
-        scene = prepare_scene(scan, spec, partition=self.needs_superpoints(fast))
-        return spec.classes.to_codes(self._classify(scene, fast))
+        own = self.margin, self.needs_superpoints(fast)
+        return Preparation(spec, *own, metres_in(unit), spec.classes.noise)
+
+    def segment(
+        self, scan: Scan, fast: bool = False, unit: UnitName | None = None
+    ) -> np.ndarray:  # (N,)
+        """The class code of each point, in the file's order.
+
+        `fast` is one view and no vote. `unit` is the scan's, if its file states none.
+        """
+        with self.evaluating():  # here, as the threads would end it for each other
+            answer = taking_turns([self], fast)
+            return Prediction.of(scan, self.preparation(fast, unit), answer).codes()
 
     def setup(self, stage: str) -> None:
         trainer = self.trainer
@@ -131,7 +150,7 @@ class SegmentationModule(LightningModule):
         if not batch.counts:
             return
         scene, classes = batch.scene, len(self._confusion)
-        predicted = self._classify(scene)
+        predicted = labels_of(self.probabilities(scene).numpy())[scene.rows]
         self._confusion += confusion_matrix(batch.truth, predicted, classes)
         self._counts[0] += pure_points(scene.superpoints[scene.rows], batch.truth, classes)
         if width := getattr(self.trainer.datamodule, "scored_voxel", None):  # type: ignore[attr-defined]
@@ -200,12 +219,6 @@ class SegmentationModule(LightningModule):
                 f"The checkpoint was trained on {spec.to_dict()}, but the data now gives"
                 f" {self.spec.to_dict()}."
             )
-
-    def _classify(self, scene: Scene, fast: bool = False) -> np.ndarray:  # (N,) labels
-        probabilities = self.probabilities(scene, fast)
-        if not probabilities.isfinite().all():
-            raise DivergenceError("The model's answers are not finite numbers. Train it anew.")
-        return probabilities.numpy().argmax(axis=1)[scene.rows]
 
     def make_settings_plain(self) -> None:
         """NumPy's numbers, as a sweep gives them, would not load with `weights_only=True`."""

@@ -14,6 +14,7 @@ def superpoints(
     shape: Shape,
     appearance: np.ndarray,  # (V, F) further features, in which a difference of 1 is large
     cost: float = 4.0,  # the most that one merge may add to the sum of squared deviations
+    regions: np.ndarray | None = None,  # (V,) ids; no superpoint lies in two
 ) -> np.ndarray:  # (V,) int32 ids from 0
     """Ward's clustering on the graph of touching voxels, by shape, appearance and position."""
     _, planar, scattered = shape.dimensions.T
@@ -21,7 +22,11 @@ def superpoints(
     descriptors = np.column_stack(columns)
     # Cheap merges go first. Raising the limit round by round spares the priority queue.
     limits = np.geomspace(cost / 200, cost, ROUNDS)
-    return _merge(descriptors, *touching(shape.neighbours), limits)
+    a, b = touching(shape.neighbours)
+    if regions is not None:
+        within = regions[a] == regions[b]
+        a, b = a[within], b[within]
+    return _merge(descriptors, a, b, limits)
 
 
 @njit(nogil=True, cache=True)

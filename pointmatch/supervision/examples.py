@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pointmatch.geometry.heights import heights
+from pointmatch.geometry.heights import floor_of, heights
 from pointmatch.geometry.tiles import tiles
 from pointmatch.supervision.spreading import WeakLabels
 from pointmatch.supervision.surroundings import REACH, Surroundings
@@ -27,7 +27,7 @@ class Subject:
 
     @cached_property
     def heights(self) -> np.ndarray:
-        return heights(self.points)
+        return heights(self.points, floor_of(self.points[:, 2]))
 
     def pieces(self) -> Iterator[tuple[np.ndarray, np.ndarray, Surroundings]]:
         """The rows in and around each tile, which of them lie in it, and their surroundings."""

@@ -40,8 +40,7 @@ def save_picture(path: Path, model: SegmentationModule, data: ScanDataModule) ->
     training, spec = data.training_set, data.spec
     number = int(np.argmax([len(weak.rows) for weak in training.labels]))
     scene, weak = training.scenes[number], training.labels[number]
-    assert data.train is not None
-    scans = {"clicked scan": read_scan(list(find_scans(data.train).values())[number])}
+    scans = {"clicked scan": read_scan(training.paths[number])}
     if data.val is not None:
         scans["unseen scan"] = read_scan(next(iter(find_scans(data.val).values())))
     palette = class_colours(spec.classes)
@@ -67,7 +66,7 @@ def save_picture(path: Path, model: SegmentationModule, data: ScanDataModule) ->
         if clicked:
             some = slice(None, None, len(weak.rows) // 1000 + 1)
             stands_for = np.empty(len(scene.points), np.int64)
-            stands_for[scene.rows] = np.arange(len(scan))
+            stands_for[scene.rows] = scene.indices
             x, y, _ = camera.project(scan.xyz[stands_for[weak.rows[some]]]).T
             axes[1].scatter(x, y, s=70, color=palette[weak.labels[some]], edgecolors="black")
 
@@ -75,7 +74,7 @@ def save_picture(path: Path, model: SegmentationModule, data: ScanDataModule) ->
 
 
 def _input_colours(scan: Scan, by_height: Any) -> np.ndarray:
-    if FEATURES["colour"].varies_in(scan):
-        return unit_colours(scan)
+    if FEATURES["colour"].is_in(scan) and np.ptp(colours := unit_colours(scan), axis=0).any():
+        return colours
     z = scan.xyz[:, 2]
-    return by_height(np.interp(z, np.quantile(z, [0.01, 0.99]), [0, 1]))[:, :3]
+    return by_height(np.interp(z, np.nanquantile(z, [0.01, 0.99]), [0, 1]))[:, :3]

@@ -12,7 +12,7 @@ class Camera:
     """Looks down on a scan from one corner. The two nearest sides are cut away, to open rooms."""
 
     def __init__(self, xyz: np.ndarray, width: int = 560) -> None:
-        low, high = np.quantile(xyz, [0.001, 0.999], axis=0)
+        low, high = np.nanquantile(xyz, [0.001, 0.999], axis=0)
         shares = (xyz - low) / np.maximum(high - low, 1e-9)
         shown = (shares[:, :2].min(axis=1) > 0.008) | (shares[:, 2] < 0.08)
         self._low, self._axes = low, np.column_stack([_RIGHT, np.cross(_AHEAD, _RIGHT), _AHEAD])
@@ -33,7 +33,7 @@ class Camera:
         self._rows = np.append(by_depth, -1)[ndimage.minimum_filter(ranks, size)]
 
         # Eye-dome lighting: what lies behind its surroundings is darker.
-        depths = np.where(self._rows >= 0, depth[self._rows], depth.max())
+        depths = np.where(self._rows >= 0, depth[self._rows], np.nanmax(depth))
         behind = (depths - ndimage.minimum_filter(depths, 5) - 6).clip(0)
         self._light = 0.6 + 0.4 * np.exp(-behind / 25)
 

@@ -16,6 +16,11 @@ def trained(tmp_path_factory):
 
 
 @pytest.fixture
+def model(trained, files):
+    return trained[0] / "run/model.ckpt"
+
+
+@pytest.fixture
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]

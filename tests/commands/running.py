@@ -8,6 +8,7 @@ from pathlib import Path
 
 import torch
 
+from pointmatch import read_scan
 from pointmatch.cli import main
 
 PL = str(Path(sys.executable).with_name("pl"))
@@ -26,12 +27,18 @@ def pl(*words):
     return out.getvalue()
 
 
-def refusal(*words):
+def refusal(*words, lines=2):
     """The one message of a command that must fail. A traceback would escape as an exception."""
     with redirect_stderr(io.StringIO()) as err:
         assert main([str(word) for word in words]) == 1
-    assert len(err.getvalue().splitlines()) in (1, 2), err.getvalue()
+    assert 1 <= len(err.getvalue().splitlines()) <= lines, err.getvalue()
     return err.getvalue()
+
+
+def predicted(model, path, *flags):
+    """The codes that `pl predict` gives one scan."""
+    pl("predict", model, path, "--output", "out", *flags)
+    return read_scan(Path("out", Path(path).name)).codes()
 
 
 def checkpoint(run):

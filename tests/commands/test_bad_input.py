@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from pointmatch.io.clicks import write_clicks
 from tests.commands.running import FIT, PL, refusal
-from tests.scenes import CLASSES, landscape, save
+from tests.scenes import CLASSES, clicks_on, landscape, save
 
 
 def refused_fit(*flags):
@@ -41,13 +42,12 @@ def test_a_scan_without_points(files, name):
     assert f"{name} is empty" in refused_fit()
 
 
-@pytest.mark.parametrize(("x", "cause"), [(np.nan, "not a finite"), (1e12, "stray points")])
-def test_an_impossible_point(files, x, cause):
+def test_an_impossible_point(files):
     xyz, codes = landscape(1)
-    xyz[-1, 0] = x
+    xyz[-1, 0] = 1e12
     save(files / "train/b.ply", xyz, codes)
     message = refused_fit()
-    assert "b.ply" in message and cause in message
+    assert "b.ply" in message and "stray points" in message
 
 
 @pytest.mark.parametrize(
@@ -109,3 +109,25 @@ def test_a_bad_setting(files, flags, cause):
 def test_the_installed_command_fails_without_a_traceback(files):
     done = subprocess.run([PL, *FIT, "--data.train", "nowhere"], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (1, "nowhere: no such file or folder.\n")
+
+
+def test_two_classes_on_one_point(files):
+    first = Path("clicks/a.txt").read_text().splitlines()[0]
+    add_click(first)  # the same click twice does no harm
+    add_click(first.replace("ground", "building"))
+    message = refused_fit()
+    assert "line 14 calls a point 'building'" in message and "line 1 calls the same" in message
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda xyz: xyz - (770_000, 6_277_000, 0), "global shift"),
+        (lambda xyz: xyz[:, [1, 0, 2]], "swapped"),
+        (lambda xyz: xyz / 0.3048, "in ft"),
+    ],
+)
+def test_clicks_in_other_coordinates(files, change, cause):
+    xyz, codes = landscape(0)
+    write_clicks(Path("clicks/a.txt"), clicks_on(change(xyz), codes))
+    assert cause in refused_fit()

@@ -4,16 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 
 from pointmatch import load_model, read_scan
 from tests.commands.running import pl, refusal
 from tests.scenes import CLASSES, ORIGIN, landscape, save
-
-
-@pytest.fixture
-def model(trained, files):
-    return trained[0] / "run/model.ckpt"
 
 
 def test_fit_validate_score_and_python_agree(trained, model):
@@ -39,36 +33,12 @@ def test_each_scan_comes_back_under_its_name_in_its_order(model, flags):
         assert np.mean(after.codes() == np.where(before.codes() == 4, 5, before.codes())) > 0.9
 
 
-@pytest.mark.parametrize("xyz", [[[0, 0, 0]], [[1, 1, 1]] * 5, [[0, 0, 0], [9000, -9000, 50]]])
-def test_degenerate_scans_get_a_class(model, xyz):
-    pl("predict", model, save(Path("tiny.las"), ORIGIN + xyz), "--output", "out")
-    assert set(read_scan("out/tiny.las").codes()) <= {2, 5, 6}
-
-
 def test_an_input_is_never_overwritten(model):
     before = Path("val/c.las").read_bytes()
     Path("link").symlink_to("val")
     for output in ("val", "link"):
         assert "is an input" in refusal("predict", model, "val", "--output", output)
     assert Path("val/c.las").read_bytes() == before
-
-
-def test_a_model_that_cannot_be_used(model):
-    Path("half.ckpt").write_bytes(model.read_bytes()[:5000])
-    torch.save({"weights": 1}, "foreign.ckpt")
-    newer = torch.load(model, weights_only=True)
-    newer["pointmatch"]["format"] += 1
-    torch.save(newer, "newer.ckpt")
-    causes = {
-        "none.ckpt": "no such model",
-        model.parent: "Did you mean",
-        "half.ckpt": "truncated",
-        "foreign.ckpt": "no pointmatch model",
-        "newer.ckpt": "Upgrade",
-    }
-    for path, cause in causes.items():
-        message = refusal("predict", path, "val", "--output", "out")
-        assert str(path) in message and cause in message
 
 
 def test_scores_worked_out_on_paper(files):

@@ -12,7 +12,7 @@ from pointmatch.datasets.crops import WholeScenes
 from pointmatch.datasets.furniture import CLASSES, generate_room
 from pointmatch.datasets.items import coloured_scan
 from pointmatch.datasets.module import SceneDataModule
-from pointmatch.datasets.scene import prepare_scene
+from pointmatch.datasets.parts import prepare_scene
 from pointmatch.datasets.spec import InputSpec
 from pointmatch.datasets.splits import TrainingSet
 from pointmatch.datasets.truth import Tally

@@ -95,7 +95,7 @@ def test_pieces_stay_small_where_one_superpoint_touches_all(monkeypatch):
     monkeypatch.setattr(pieces, "PIECE", 10)
     points, ids = np.random.default_rng(0).random((200, 3), np.float32), np.arange(200)
     star = np.hstack([[0 * ids[1:], ids[1:]], [ids[1:], 0 * ids[1:]]])
-    scene = Scene(np.zeros(3), points, points, ids, ids, star, np.zeros((398, 13), np.float32))
+    scene = Scene(points, points, ids, ids, ids, star, np.zeros((398, 13), np.float32))
     found = list(pieces.graph_pieces(scene, (), "cpu"))
     assert all(len(each.inner) <= 30 and each.graph.ids[0] == 0 for each in found)
     assert sorted(torch.cat([each.graph.ids[each.inner] for each in found])) == list(ids)

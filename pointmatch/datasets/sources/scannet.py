@@ -9,8 +9,8 @@ import numpy as np
 
 from pointmatch.datasets.features import FEATURES
 from pointmatch.datasets.items import Annotated, Item, coloured_scan, one_per_point, visible
+from pointmatch.datasets.parts import SEGMENT_FIELD
 from pointmatch.datasets.public import PublicDataModule, Split
-from pointmatch.datasets.scene import SEGMENT_FIELD
 from pointmatch.datasets.sources.pointcept import pointcept_item
 from pointmatch.datasets.spec import InputSpec
 from pointmatch.errors import InputError, damage_named
