@@ -114,7 +114,9 @@ def test_real_files_read_as_in_laspy_and_copy(tmp_path):
 
 
 @pytest.mark.parametrize("point_format", [3, 8])
-@pytest.mark.parametrize("blocks", [1, 30, 100, 2**31, [50, 1, 99, 150], [100, 100, 100]])
+@pytest.mark.parametrize(
+    "blocks", [1, 30, 100, 2**31, [50, 1, 99, 150], [100, 100, 100], [99, 0, 100, 100, 1]]
+)
 def test_blocks_of_any_size_come_in_small_chunks(tmp_path, monkeypatch, point_format, blocks):
     monkeypatch.setattr(las, "CHUNK", 100)
     rows = random_rows(300, point_format)
@@ -134,6 +136,14 @@ def test_a_table_whose_place_is_at_the_end(tmp_path):
     start = peek(path, 96, "<I")
     path.write_bytes(path.read_bytes() + peek(path, start, "8s"))
     assert np.array_equal(rows_of(read_scan(patch(path, start, "<q", -1))), rows)
+
+
+def test_the_one_stream_of_laszip_1(tmp_path):
+    path = build(tmp_path / "a.laz", rows := random_rows(90, 1), 1, 2)
+    start, data = peek(path, 96, "<I"), path.read_bytes()
+    path.write_bytes(data[:start] + data[start + 8 : peek(path, start, "<Q")])
+    assert np.array_equal(rows_of(read_scan(patch(path, 230 + 54, "<H", 1))), rows)
+    copied(path, tmp_path / "b.laz")
 
 
 def test_a_skim_gives_the_fields_asked_for(tmp_path):
