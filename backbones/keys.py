@@ -36,6 +36,8 @@ def octants[Ints: (Tensor, np.ndarray)](keys: Ints) -> Ints:
 
 def unique(keys: Tensor) -> tuple[Tensor, Tensor]:
     """The sorted distinct keys, and each key's row among them. Twice as fast as torch.unique."""
+    if keys.is_cpu and (keys[1:] >= keys[:-1]).all():
+        return keys.unique_consecutive(return_inverse=True)
     keys, order = keys.sort()
     keys, ranks = keys.unique_consecutive(return_inverse=True)
     return keys, torch.empty_like(ranks).scatter_(0, order, ranks)

@@ -21,6 +21,6 @@ def voxelise(
     items: Tensor,  # (N,) the batch item of each point
 ) -> Voxels:
     """Pool the points that share a unit cube."""
-    keys = to_keys(torch.cat([items[:, None], points.floor().long()], dim=1))
+    keys = to_keys(torch.cat([items[None], points.floor().T.long()]).T)  # it reads by columns
     keys, rows = unique(keys)
     return Voxels(to_coords(keys), mean_rows(features, rows, len(keys)), rows)

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from augment import Cloud, Kind
-from backbones.keys import MAX_COORDINATE
+from augment import Cloud
 from pointmatch.datasets.scene import Scene
 from pointmatch.geometry.tiles import tiles
 from pointmatch.superpoints.vote import superpoint_means
@@ -24,24 +24,28 @@ class Inference(NamedTuple):
 
 
 def predict_scene(
-    logits: Callable[[Cloud], Tensor],  # (n, C), on the CPU
+    logits: Callable[[Cloud], Tensor],  # (n, C)
+    cloud: Cloud,  # the scene's
     scene: Scene,
-    kinds: tuple[Kind, ...],
-    classes: int,
     inference: Inference,
-) -> Tensor:  # (M, C)
+) -> Tensor:  # (M, C) on the CPU
     views, vote, margin, width = inference
-    side = TILE * margin if len(scene.points) * width > WHOLE else 2 * MAX_COORDINATE
-    probabilities = torch.empty(len(scene.points), classes)
-    for rows, inner in tiles(scene.points, side, margin):
-        # Tiles keep the scan's own coordinates, so that all see one grid at every U-Net level.
-        points, features = (
-            torch.from_numpy(scene.points[rows]),
-            torch.from_numpy(scene.features[rows]),
-        )
-        cloud = Cloud(points, features, kinds)
-        answers = [logits(turned(cloud, turns)).softmax(dim=1) for turns in range(views)]
-        probabilities[rows[inner]] = torch.stack(answers).mean(dim=0)[inner]
+
+    def answer(cloud: Cloud) -> Tensor:
+        # Along a short last axis, softmax is six times as slow.
+        total = sum(logits(turned(cloud, turns)).T.softmax(dim=0) for turns in range(views))
+        return torch.div(total, views).T.contiguous().cpu()
+
+    if len(scene.points) * width <= WHOLE:
+        probabilities = answer(cloud)
+    else:
+        answers, order = [], []
+        for rows, inner in tiles(scene.points, TILE * margin, margin):
+            # Tiles keep the scan's own coordinates, so that all see one grid at every level.
+            tile = Cloud(cloud.points[rows], cloud.features[rows], cloud.kinds)
+            answers.append(answer(tile)[inner])
+            order.append(rows[inner])
+        probabilities = torch.cat(answers)[np.concatenate(order).argsort()]
     if not vote:
         return probabilities
     superpoints = torch.tensor(scene.superpoints, dtype=torch.long)
@@ -50,6 +54,8 @@ def predict_scene(
 
 def turned(cloud: Cloud, turns: int) -> Cloud:
     """Quarter turns and whole-voxel shifts: voxels stay whole, but group anew further down."""
+    if not turns:
+        return cloud
     quarter = torch.tensor([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]])
     cloud = cloud.transform(quarter.matrix_power(turns))
     return Cloud(cloud.points + 3 * turns, cloud.features, cloud.kinds)

@@ -2,8 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, NoReturn, Self
@@ -27,9 +26,21 @@ def read_clicks(path: Path) -> list[Click]:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    with suppress(InputError):
-        return _read(path, lines, _Header.exact)
-    return _read(path, lines, _Header.loose)
+    clicks: list[Click] = []
+    header = None
+    for number, line in enumerate(lines, start=1):
+        place = f"{path}, line {number}"
+        # The header comes again where files were joined.
+        if (found := _Header.of(line)) and (not clicks or found == header):
+            header = found
+        elif not _is_remark(line, above_clicks=not clicks):
+            try:
+                clicks.append(header.parse(line, place) if header else _parse(line, place))
+            except InputError:
+                is_title = not clicks and not header and _is_title(line, lines[number:])
+                if not is_title and not COMMENT.match(line.lstrip()):
+                    raise
+    return clicks
 
 
 def write_clicks(path: Path, clicks: Iterable[Click]) -> None:
@@ -60,18 +71,7 @@ class _Header(NamedTuple):
     width: int
 
     @classmethod
-    def exact(cls, line: str) -> Self | None:
-        """One that says x, y and z, and leaves no doubt where the class is."""
-        for separator in SEPARATORS:
-            titles = [cell.strip(" /#").lower() for cell in split(line, separator)]
-            others = [title for title in titles if title not in ("x", "y", "z")]
-            names = [title for title in others if title in _NAME_TITLES] or others
-            if {"x", "y", "z"} <= set(titles) and len(names) == 1:
-                return cls(separator, [titles.index(t) for t in (*names, *"xyz")], len(titles))
-        return None
-
-    @classmethod
-    def loose(cls, line: str) -> Self | None:
+    def of(cls, line: str) -> Self | None:
         """One as a scan may have it: with units, easting and northing, and any other columns."""
         for separator in SEPARATORS:
             titles = split_titles(line, separator)
@@ -89,24 +89,6 @@ class _Header(NamedTuple):
             _refuse(line, place)
         name, *numbers = (cells[column] for column in self.columns)
         return _click(name, numbers, line, place) or _refuse(line, place)
-
-
-def _read(path: Path, lines: list[str], header_of: Callable[[str], _Header | None]) -> list[Click]:
-    clicks: list[Click] = []
-    header = None
-    for number, line in enumerate(lines, start=1):
-        place = f"{path}, line {number}"
-        # The header comes again where files were joined.
-        if (found := header_of(line)) and (not clicks or found == header):
-            header = found
-        elif not _is_remark(line, above_clicks=not clicks):
-            try:
-                clicks.append(header.parse(line, place) if header else _parse(line, place))
-            except InputError:
-                is_title = not clicks and not header and _is_title(line, lines[number:])
-                if not is_title and not COMMENT.match(line.lstrip()):
-                    raise
-    return clicks
 
 
 def _parse(line: str, place: str) -> Click:

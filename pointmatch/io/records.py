@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from pointmatch.errors import InputError
-from pointmatch.io.scan import LABEL_FIELDS, _plain
+from pointmatch.io.scan import LABEL_FIELDS, plain_field
 from pointmatch.io.source import CHUNK, Chunk, Classified
 
 MAX_COLUMNS = 4096  # numbers in one point
@@ -73,7 +73,7 @@ def offered(stored: Layout) -> dict[str, tuple[np.dtype, int]]:
 
 def spelling(fields: Collection[str], name: str) -> str:
     """The field that a scan finds under that name, or else the name."""
-    same = [field for field in fields if _plain(field) == _plain(name)]
+    same = [field for field in fields if plain_field(field) == plain_field(name)]
     return name if name in same or not same else same[0]
 
 

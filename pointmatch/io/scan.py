@@ -126,7 +126,9 @@ class Scan:
         """The exact name if present. Otherwise ignore case, spaces and CloudCompare's prefix."""
         if name in self.fields:
             return name
-        return next((field for field in self.fields if _plain(field) == _plain(name)), None)
+        return next(
+            (field for field in self.fields if plain_field(field) == plain_field(name)), None
+        )
 
 
 def stamp_of(path: Path) -> tuple[int, int] | None:
@@ -135,5 +137,5 @@ def stamp_of(path: Path) -> tuple[int, int] | None:
     return None if stat is None else (stat.st_size, stat.st_mtime_ns)
 
 
-def _plain(name: str) -> str:
+def plain_field(name: str) -> str:
     return name.lower().removeprefix("scalar_").replace("_", "").replace(" ", "")

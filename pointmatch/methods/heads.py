@@ -2,9 +2,10 @@
 
 from torch import Tensor, nn
 
-from backbones.rows import take_rows
+from backbones.rows import joined, take_rows
 
 WIDTH = 16
+_CACHED = 16_384  # points whose hidden values stay in a CPU's cache
 
 
 class PointHead(nn.Module):
@@ -22,5 +23,8 @@ class PointHead(nn.Module):
         points: Tensor,  # (N, point_channels)
         rows: Tensor,  # (N,) the voxel of each point
     ) -> Tensor:  # (N, C)
-        hidden = take_rows(self.of_voxel(voxels).float(), rows) + self.of_point(points)
-        return self.out(hidden.relu_())
+        of_voxels = self.of_voxel(voxels).float()
+        size = _CACHED if rows.is_cpu and not self.training else max(len(rows), 1)
+        parts = zip(points.split(size), rows.split(size), strict=True)
+        hidden = (take_rows(of_voxels, own) + self.of_point(part) for part, own in parts)
+        return joined([self.out(each.relu_()) for each in hidden])

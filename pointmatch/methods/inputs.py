@@ -1,5 +1,7 @@
 """From a batch to the clouds that a network takes."""
 
+from dataclasses import replace
+
 import torch
 
 from augment import Cloud, Kind
@@ -14,5 +16,9 @@ def crops_of(batch: Batch, kinds: tuple[Kind, ...]) -> tuple[list[Cloud], list[t
 
 
 def softened(cloud: Cloud) -> Cloud:
-    """Lengths go in on a soft log scale: fine near the ground, and bounded high above it."""
-    return cloud.map_features(Kind.LENGTH, lambda x: (4 * x).asinh() / 2 - 1)
+    """Lengths go in on a soft log scale: fine near the ground, and bounded high above it.
+
+    They are then lengths no more, so a second call does nothing.
+    """
+    kinds = tuple(Kind.SCALAR if kind == Kind.LENGTH else kind for kind in cloud.kinds)
+    return replace(cloud.map_features(Kind.LENGTH, lambda x: (4 * x).asinh() / 2 - 1), kinds=kinds)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Literal
 
 import torch
@@ -11,7 +10,7 @@ from torch import Tensor, nn
 from augment import VIEW_A, Cloud, Compose, FeatureDropout, Scale, Transform, view_b
 from backbones import SparseUNet, voxelise
 from backbones.engines import EngineName
-from backbones.rows import take_rows
+from backbones.rows import joined, take_rows
 from pointmatch.datasets.batch import Batch
 from pointmatch.datasets.scene import Scene
 from pointmatch.datasets.spec import InputSpec
@@ -173,22 +172,22 @@ class PointMatchModule(SegmentationModule):
         return max(16, 3 * 2 ** (len(self.hparams.widths) - 1))  # three of its coarsest voxels
 
     def probabilities(self, scene: Scene, fast: bool = False) -> Tensor:
-        def logits(cloud: Cloud) -> Tensor:
-            points, features = cloud.points.to(self.device), cloud.features.to(self.device)
-            return self([replace(cloud, points=points, features=features)]).float().cpu()
-
         settings, spec = self.hparams, self.known_spec
         views, vote = (1, 0) if fast else (settings.test_views, settings.test_vote)
         inference = Inference(views, vote, self.margin, settings.widths[0])
         with self.evaluating():
-            return predict_scene(logits, scene, spec.kinds, len(spec.classes), inference)
+            points, features = (
+                torch.from_numpy(each).to(self.device) for each in (scene.points, scene.features)
+            )
+            cloud = softened(Cloud(points, features, spec.kinds))
+            return predict_scene(lambda view: self([view]), cloud, scene, inference)
 
     def forward(self, clouds: Sequence[Cloud]) -> Tensor:
         """(N, C) logits for the points of these clouds, one cloud after another."""
         clouds = list(map(softened, clouds))
         sizes = torch.tensor([len(cloud.points) for cloud in clouds], device=self.device)
-        points = torch.cat([cloud.points for cloud in clouds])
-        inputs = torch.cat([cloud.features for cloud in clouds]).to(self.head.weight.dtype)
+        points = joined([cloud.points for cloud in clouds])
+        inputs = joined([cloud.features for cloud in clouds]).to(self.head.weight.dtype)
         voxels = voxelise(points, inputs, items=torch.repeat_interleave(sizes))
         with self.engine_errors():
             features = self.backbone(voxels.coords, voxels.features)
