@@ -21,7 +21,7 @@ class Shape(NamedTuple):
 def local_shape(points: np.ndarray, voxels: Groups) -> Shape:
     """Fit the points of each voxel and of the 26 around it."""
     neighbours = neighbour_table(voxels.keys)
-    moments = _moments(points, voxels.of, len(voxels))
+    moments = _moments(points, voxels.of, np.zeros((len(voxels), 10)))  # with huge pages
     centres = (moments[:, 1:4] / moments[:, :1]).astype(np.float32)
     return Shape(neighbours, centres, *_components(moments, neighbours))
 
@@ -29,12 +29,11 @@ def local_shape(points: np.ndarray, voxels: Groups) -> Shape:
 def own_shape(points: np.ndarray, groups: Groups) -> tuple[np.ndarray, np.ndarray]:
     """The dimensions and the normal of each group's own points."""
     alone = np.arange(len(groups), dtype=np.int32)[None]
-    return _components(_moments(points, groups.of, len(groups)), alone)
+    return _components(_moments(points, groups.of, np.zeros((len(groups), 10))), alone)
 
 
 @njit(nogil=True, cache=True)
-def _moments(points: np.ndarray, voxel_of: np.ndarray, count: int) -> np.ndarray:
-    moments = np.zeros((count, 10))
+def _moments(points: np.ndarray, voxel_of: np.ndarray, moments: np.ndarray) -> np.ndarray:
     for i in range(len(points)):
         x, y, z = np.float64(points[i, 0]), np.float64(points[i, 1]), np.float64(points[i, 2])
         for k, term in enumerate((1.0, x, y, z, x * x, y * y, z * z, x * y, x * z, y * z)):
@@ -46,13 +45,15 @@ def _moments(points: np.ndarray, voxel_of: np.ndarray, count: int) -> np.ndarray
 def _components(moments: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     dimensions = np.empty((len(moments), 3), np.float32)
     normals, sums = np.empty_like(dimensions), np.empty(10)
+    found = np.empty(len(neighbours), np.uint32)
     for i in range(len(moments)):
-        sums[:] = 0
-        for k in range(len(neighbours)):
-            j = neighbours[k, i]
-            if j >= 0:
-                for m in range(10):
-                    sums[m] += moments[j, m]
+        sums[:], count = 0, 0
+        for k in range(len(neighbours)):  # without a branch, which would be mispredicted
+            found[count] = neighbours[k, i]
+            count += neighbours[k, i] >= 0
+        for j in found[:count]:
+            for m in range(10):
+                sums[m] += moments[j, m]
         n = sums[0]
         x, y, z = sums[1] / n, sums[2] / n, sums[3] / n
         blur = 1e-3  # makes a lone point a ball, and every covariance positive definite

@@ -13,7 +13,7 @@ from pointmatch.geometry.tiles import tiles
 from pointmatch.superpoints.vote import superpoint_means
 
 WHOLE = 32_000_000  # points times channels that need no tiles, however far they spread
-TILE = 16  # margins across
+TILE = 24  # margins across
 
 
 class Inference(NamedTuple):

@@ -169,7 +169,7 @@ class PointMatchModule(SegmentationModule):
 
     @property
     def margin(self) -> int:
-        return max(16, 3 * 2 ** (len(self.hparams.widths) - 1))  # three of its coarsest voxels
+        return max(16, 2 ** len(self.hparams.widths))  # two of its coarsest voxels
 
     def probabilities(self, scene: Scene, fast: bool = False) -> Tensor:
         settings, spec = self.hparams, self.known_spec
