@@ -11,6 +11,7 @@ from pointmatch.errors import InputError
 from pointmatch.io.atomic import atomic_write
 from pointmatch.io.tables import COMMENT, SEPARATORS, find_axes, plain, split, split_titles
 
+UNCHECKED = "?"  # starts the name of a guess that no person has confirmed
 _NAME_TITLES = ("class", "classification", "label", "label name", "name")  # best first
 
 
@@ -47,6 +48,15 @@ def write_clicks(path: Path, clicks: Iterable[Click]) -> None:
     lines = (",".join([click.name, *map(str, click.xyz)]) + "\n" for click in clicks)
     with atomic_write(path) as stream:
         stream.write("".join(lines).encode())
+
+
+def require_checked(clicks: Iterable[Click]) -> None:
+    if guesses := [click for click in clicks if click.name.startswith(UNCHECKED)]:
+        first, more = guesses[0], f", as are {len(guesses) - 1} more" if guesses[1:] else ""
+        raise InputError(
+            f"{first.place or first.xyz}: {first.name!r} is an unchecked guess{more}. Look at the"
+            f" place, and give it its class without the {UNCHECKED}, or delete the line."
+        )
 
 
 def _is_remark(line: str, above_clicks: bool) -> bool:

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from pointmatch.errors import InputError
 from pointmatch.geometry.bounds import Bounds
 from pointmatch.io.classes import Classes
-from pointmatch.io.clicks import Click, read_clicks
+from pointmatch.io.clicks import Click, read_clicks, require_checked
 from pointmatch.io.files import PathLike
 from pointmatch.io.folders import by_stem, list_files, loosely
 from pointmatch.io.units import METRES
@@ -39,6 +39,7 @@ def clicks_by_scan(place: PathLike, scans: Mapping[str, Path]) -> dict[str, list
     clicks = {name: read_clicks(path) for name, path in files.items()}
     if not any(clicks.values()):
         raise InputError(f"{place} holds no clicks.")
+    require_checked(click for own in clicks.values() for click in own)
     return clicks
 
 
