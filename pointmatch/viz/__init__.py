@@ -1,1 +1,3 @@
 """Tables and pictures."""
+
+COLOURINGS = ("colour", "height", "clicks", "class", "confidence", "truth", "error", "superpoint")

@@ -1,31 +1,86 @@
-"""What pictures share: the colours of the classes, and their legend. Matplotlib loads slowly."""
+"""Panels of points as Matplotlib figures. Import it late, as Matplotlib loads slowly."""
 
+import io
+import textwrap
+import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from pointmatch.io.atomic import atomic_write
 from pointmatch.io.classes import Classes
-
-_UNLABELLED_GREY = (0.85, 0.85, 0.85)
-
-
-def class_colours(classes: Classes) -> np.ndarray:  # (C + 1, 3); the last is for no label
-    from matplotlib import colormaps
-
-    wheel = colormaps["tab10" if len(classes) <= 10 else "tab20"]
-    return np.array([*(wheel(i % wheel.N)[:3] for i in range(len(classes))), _UNLABELLED_GREY])
+from pointmatch.viz.colours import class_colours, ramp
+from pointmatch.viz.layers import Layers, Painting
+from pointmatch.viz.render import Camera
 
 
-def save_with_legend(path: Path, figure: Any, classes: Classes) -> None:
-    from matplotlib.patches import Patch
+class Sheet(Figure):
+    """Rows of panels. Pyplot does not know it, so a notebook shows it once, as a cell's value."""
 
-    patches = [Patch(color=colour) for colour in class_colours(classes)[:-1]]
-    legend = figure.legend(
-        patches, classes.names, loc="outside lower center", ncols=10, frameon=False
-    )
-    for text in legend.get_texts():
-        text.set_parse_math(False)  # a class name stays text
-    with atomic_write(path) as stream:
-        figure.savefig(stream, format="png", dpi=100)
+    def __init__(self, rows: int, columns: int, side: float = 3.6) -> None:
+        super().__init__(figsize=(side * columns, 0.92 * side * rows + 0.5), layout="constrained")
+        self.panels = self.subplots(rows, columns, squeeze=False)
+        for axis in self.panels.flat:
+            axis.set_axis_off()
+
+    def add_classes(self, classes: Classes) -> None:
+        names = [textwrap.fill(printable(name), 32, max_lines=2) for name in classes.names]
+        if not names:
+            return
+        width, height = self.get_size_inches()
+        columns = max(1, int(width / (0.65 + 0.085 * min(max(map(len, names)), 32))))
+        self.set_size_inches(width, height + 0.25 * ((len(names) - 1) // columns))
+        patches = [Patch(color=colour) for colour in class_colours(classes)[:-1]]
+        place = "outside lower center"
+        legend = self.legend(patches, names, loc=place, ncols=columns, frameon=False)
+        for text in legend.get_texts():
+            text.set_parse_math(False)  # a class name stays text
+
+    def save(self, path: Path) -> None:
+        with atomic_write(path) as stream:
+            stream.write(self._repr_png_())
+
+    def _repr_png_(self) -> bytes:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")  # it is drawn as a box
+            self.savefig(stream := io.BytesIO(), format="png", dpi=100)
+        return stream.getvalue()
+
+
+def draw_layers(
+    axes: Sequence[Axes], layers: Layers, colourings: Sequence[str], width: int
+) -> None:
+    """The clicks go on their own panel, or on all where they have none."""
+    camera = Camera(layers.points, width)
+    for axis, by in zip(axes, colourings, strict=False):
+        draw(axis, camera, layers.paint(by))
+        if by == "clicks" or "clicks" not in colourings:
+            pixels, labels = camera.marks(layers)
+            colours = class_colours(layers.classes)[labels]
+            axis.scatter(*pixels.T, s=60, color=colours, edgecolors="black", clip_on=False)
+
+
+def draw(axis: Axes, camera: Camera, painting: Painting) -> None:
+    axis.imshow(camera.render(painting.colours))
+    axis.set_autoscale_on(False)
+    axis.set_title(painting.title)
+    small: dict[str, Any] = {"fontsize": 9}
+    if painting.key:
+        patches = [Patch(color=colour, label=name) for name, colour in painting.key.items()]
+        below = {"loc": "upper center", "bbox_to_anchor": (0.5, 0.02), "ncols": 3}
+        axis.legend(handles=patches, frameon=False, **below | small)
+    if painting.scale:
+        bar = axis.inset_axes((0.3, -0.05, 0.4, 0.03))
+        bar.imshow(ramp(np.linspace(0, 1, 64))[None], aspect="auto")
+        bar.set_axis_off()
+        for x, side, text in zip((-0.04, 1.04), ("right", "left"), painting.scale, strict=True):
+            bar.text(x, 0.5, text, ha=side, va="center", transform=bar.transAxes, **small)
+
+
+def printable(name: str) -> str:
+    return "".join(each if each.isprintable() else " " for each in name)

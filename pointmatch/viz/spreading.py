@@ -13,7 +13,7 @@ from pointmatch.geometry.tiles import window
 from pointmatch.io.classes import UNLABELLED, Classes
 from pointmatch.methods.sspc.module import SSPCModule
 from pointmatch.superpoints.graph import subgraph
-from pointmatch.viz.figures import class_colours, save_with_legend
+from pointmatch.viz.colours import class_colours
 from pointmatch.viz.render import Camera
 
 PICTURE = "spreading.png"
@@ -56,7 +56,8 @@ class SpreadingPicture(Callback):
 
 def _draw(path: Path, scene: Scene, rounds: dict[int, np.ndarray], classes: Classes) -> None:
     from matplotlib.collections import LineCollection  # slow to import
-    from matplotlib.figure import Figure
+
+    from pointmatch.viz.figures import Sheet
 
     first = rounds[min(rounds)]
     near_click = scene.points[np.argmax(first[scene.superpoints] != UNLABELLED), :2]
@@ -74,10 +75,9 @@ def _draw(path: Path, scene: Scene, rounds: dict[int, np.ndarray], classes: Clas
     numbers = np.array(list(rounds))
     shown = numbers[np.unique(np.linspace(0, len(rounds) - 1, PANELS).round().astype(int))]
     columns = min(len(shown), 5)
-    lines = -(-len(shown) // columns)
-    figure = Figure(figsize=(3.6 * columns, 3.3 * lines + 0.5), layout="constrained")
-    for panel, number in enumerate(shown, start=1):
-        axis, labels = figure.add_subplot(lines, columns, panel), rounds[number][ids]
+    sheet = Sheet(-(-len(shown) // columns), columns)
+    for axis, number in zip(sheet.panels.flat, shown, strict=False):
+        labels = rounds[number][ids]
         axis.imshow(camera.render((palette[labels] * shades).clip(0, 1)[owners]))
         joined = (labels[edges[0]] == labels[edges[1]]) & (labels[edges[0]] != UNLABELLED)
         links = LineCollection(list(places[edges.T[joined]]), colors="black", lw=0.3, alpha=0.2)
@@ -87,5 +87,5 @@ def _draw(path: Path, scene: Scene, rounds: dict[int, np.ndarray], classes: Clas
         axis.scatter(x, y, s=20, color=palette[labels[clicked]], edgecolors="black")
         title = f"round {number}" if number else "clicked"
         axis.set_title(f"{title}: {(labels != UNLABELLED).sum():,} of {len(ids):,} superpoints")
-        axis.set_axis_off()
-    save_with_legend(path, figure, classes)
+    sheet.add_classes(classes)
+    sheet.save(path)
