@@ -16,7 +16,7 @@ from pointmatch.errors import InputError
 from pointmatch.io.classes import Classes
 from pointmatch.io.clicks import Click, require_checked
 from pointmatch.io.files import PathLike, open_scan
-from pointmatch.io.folders import find_scans
+from pointmatch.io.folders import by_stem, list_scans
 from pointmatch.io.units import UnitName, factors, metres_in, stated_unit
 from pointmatch.labelling.choosing import choose
 from pointmatch.labelling.opinions import ask_forest
@@ -74,7 +74,7 @@ def suggest(
     """
     if not isinstance(count, int | np.integer) or count < 1:
         raise InputError(f"count must be a whole number above 0, not {count!r}.")
-    paths = find_scans(*([scans] if isinstance(scans, str | AnyPath) else scans))
+    paths = by_stem(list_scans([scans] if isinstance(scans, str | AnyPath) else scans)[0])
     if not isinstance(clicks, Mapping | None):
         clicks = clicks_by_scan(clicks, paths)
     given = [list((clicks or {}).get(name, ())) for name in paths]
