@@ -104,3 +104,13 @@ def test_an_interrupted_write_keeps_the_old_file(tmp_path):
         stream.write(b"half")
         raise KeyboardInterrupt
     assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("name", ["s.laz", "s.ply"])
+def test_no_copy_is_made_of_a_file_that_has_changed(tmp_path, name):
+    xyz, codes = landscape()
+    scan = read_scan(save(tmp_path / name, xyz))
+    save(scan.path, xyz[:9])
+    with pytest.raises(InputError, match="has changed"):
+        write_scan(tmp_path / f"copy_{name}", scan, codes)
+    assert list(tmp_path.iterdir()) == [scan.path]

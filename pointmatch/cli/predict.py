@@ -1,6 +1,7 @@
 """Classify every point of some scans."""
 
 import re
+import uuid
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--unit",
         help="of the scans that state none: m, cm, mm, ft or us-ft; by default the model's",
     )
+    add("--config", metavar="FILE", help="names the model's own code, if any: RUN/config.yaml")
     add(
         "--shard",
         metavar="I/N",
@@ -33,16 +35,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from importlib.metadata import version
 
+    from pointmatch.cli.models import named_model
     from pointmatch.datasets.cache import digest_of
     from pointmatch.inference.classifying import Prediction
     from pointmatch.inference.files import Predictor
     from pointmatch.io.folders import list_scans
     from pointmatch.methods.devices import on_every_device, taking_turns
-    from pointmatch.methods.loading import load_model
     from pointmatch.progress import with_progress
     from pointmatch.viz.summary import describe_outcomes
 
-    model, output = load_model(args.model), Path(args.output).expanduser()
+    model, output = named_model(args.model, args.config), Path(args.output).expanduser()
     scans, others = list_scans(args.scans)
     preparation, classes = model.preparation(args.fast, args.unit), model.known_spec.classes
     answer = taking_turns(on_every_device(model), args.fast)
@@ -50,7 +52,9 @@ def run(args: Namespace) -> None:
         Prediction.of, preparation=preparation, answer=answer, confidence=args.confidence
     )
     weights = digest_of(Path(args.model).expanduser())
-    identity = version("pointmatch"), weights, args.fast, args.confidence, args.unit
+    # The user's code may have changed, unseen.
+    code = uuid.uuid4() if args.config else version("pointmatch")
+    identity = code, weights, args.fast, args.confidence, args.unit
 
     own = scans[args.shard]
     running = Predictor(predict, classes, identity, output).run(scans, own)

@@ -38,6 +38,7 @@ class Batch(NamedTuple):
     seeds: tuple[int, ...]  # for the views of each crop
     graph: Graph | None = None  # where the scenes have one
     answers: Tensor | None = None  # (N, C) uint8: the teacher's, where there is one
+    source: tuple[int, np.ndarray] | None = None  # of a single crop: its scene, and its rows there
 
 
 def collate(crops: Sequence[Batch]) -> Batch:

@@ -103,6 +103,7 @@ def _sample(
         (int(rng.integers(2**62)),),
         Graph.of(scene, np.flatnonzero(present), number) if scene.has_graph else None,
         None if lessons is None else torch.from_numpy(lessons[number].take(rows, axis=0)),
+        (number, rows),
     )
 
 

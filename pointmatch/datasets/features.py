@@ -60,8 +60,10 @@ class Measures:
         if lacking := [name for name, known in self.known.items() if not all(map(len, known))]:
             refuse_lacking(path, lacking[0], names)
         self.largest = {name: float(max(map(np.max, each))) for name, each in self.known.items()}
-        if self.largest.get("colour") == 0 and len(sample) > 100:  # as LAS says "no colour"
-            refuse_lacking(path, "colour", names)
+        # LAS has these fields even where nothing was measured. Without intensity, little is lost.
+        for name in ("colour", "returns") if len(sample) > 100 else ():
+            if self.largest.get(name) == 0:
+                refuse_lacking(path, name, names)
 
     def of(self, records: np.ndarray) -> np.ndarray:  # (n, K) float32
         columns: list[np.ndarray] = []

@@ -11,6 +11,7 @@ from pytorch_lightning import LightningDataModule
 from pytorch_lightning.utilities import rank_zero_warn
 from torch.utils.data import DataLoader, Dataset, DistributedSampler
 
+from backbones.engines.cpu.bridge import thread_count
 from backbones.keys import MAX_ITEMS
 from pointmatch.datasets.batch import Batch, collate
 from pointmatch.datasets.cache import cache_folder
@@ -44,12 +45,14 @@ class SceneDataModule(LightningDataModule):
         self.cache_dir = cache_folder(cache_dir)
         self.graph, self.margin = False, Preparation.margin
         self.teacher: Corrections | None = None
+        self.start: InputSpec | None = None  # of the model that training starts from
         self._lessons: Lessons | None = None
 
     def serve(self, model: Any) -> None:
         """Prepare scenes as this model's method needs them."""
         self.graph = getattr(model, "needs_graph", False)
         self.margin = getattr(model, "margin", self.margin)
+        self.start = getattr(getattr(model, "start", None), "spec", None)
         self.teacher = getattr(model, "teacher", None)
 
     @property
@@ -98,6 +101,7 @@ class SceneDataModule(LightningDataModule):
         _ = self.lessons
 
     def setup(self, stage: str) -> None:
+        thread_count()  # in a forked rank, this keeps torch off the threads that it lacks
         if self.trainer:
             self.serve(self.trainer.lightning_module)
         if stage == "fit":

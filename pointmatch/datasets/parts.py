@@ -11,7 +11,7 @@ from pointmatch.datasets.features import FEATURES, Gridded, Measures, Thinned, r
 from pointmatch.datasets.records import SAMPLE, Sample, records_of
 from pointmatch.datasets.scene import Scene, describe
 from pointmatch.datasets.spec import InputSpec
-from pointmatch.datasets.survey import require_likely_unit
+from pointmatch.datasets.survey import require_likely_unit, scale_for
 from pointmatch.errors import InputError
 from pointmatch.geometry import heights
 from pointmatch.geometry.blocks import Block
@@ -20,7 +20,6 @@ from pointmatch.geometry.frame import Frame
 from pointmatch.geometry.grid import Grid, Points
 from pointmatch.geometry.store import PointStore
 from pointmatch.io.scan import Scan
-from pointmatch.io.units import factors
 from pointmatch.superpoints.mesh import mesh_segments
 from pointmatch.threads import in_parallel
 
@@ -92,7 +91,7 @@ def _fill(
     if lacking := [name for name in spec.features if not FEATURES[name].is_in(scan)]:
         refuse_lacking(scan.path, lacking[0], spec.features)
     names = [field for name in spec.features for field in FEATURES[name].fields]
-    scale, bounds = factors(scan, spec.unit, preparation.unit), Bounds()
+    scale, bounds = scale_for(scan, spec, preparation.unit), Bounds()
     for records in records_of(scan, names, scale, preparation.spared):
         bounds.add(records["xyz"])
         if bounds.span > MAX_SPAN * spec.voxel_size:

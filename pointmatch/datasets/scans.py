@@ -1,6 +1,7 @@
 """The data module for a user's own scans."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from statistics import mode
 
 from pointmatch.datasets import survey
 from pointmatch.datasets.crops import Crops
+from pointmatch.datasets.given import Clicks, Scans, as_files, listed_clicks
 from pointmatch.datasets.module import SceneDataModule, Scored
 from pointmatch.datasets.parts import Preparation
 from pointmatch.datasets.spec import InputSpec, Partition, check_features
@@ -27,9 +29,10 @@ class ScanDataModule(SceneDataModule):
     """Trains on crops of scans with a few clicks, and validates on whole scans with dense labels.
 
     Args:
-        train: A scan, or a folder of scans.
+        train: A scan, or a folder of scans. From Python also scans, in a list or by name.
         clicks: A folder with NAME.txt for the scan NAME.*, or one such file. With it, labels
-            inside the training scans are not used for training.
+            inside the training scans are not used for training. From Python also rows of
+            (class, x, y, z), in a list for each scan.
         val: Scans with dense labels, to be scored.
         test: Others of that kind, for `pl test`.
         classes: Names with their file codes, as {ground: [2], vegetation: [5, 3, 4]}, or a YAML
@@ -54,10 +57,10 @@ class ScanDataModule(SceneDataModule):
 
     def __init__(
         self,
-        train: str | Path | None = None,
-        clicks: str | Path | None = None,
-        val: str | Path | None = None,
-        test: str | Path | None = None,
+        train: Scans | None = None,
+        clicks: Clicks | None = None,
+        val: Scans | None = None,
+        test: Scans | None = None,
         classes: dict[str, list[int] | int | None] | str | None = None,
         label_field: str | None = None,
         voxel_size: float | None = None,
@@ -81,27 +84,30 @@ class ScanDataModule(SceneDataModule):
             steps_per_epoch=steps_per_epoch,
         )
         require_within(0, math.inf, spread_radius=spread_radius)
-        self.train, self.clicks, self.val, self.label_field = train, clicks, val, label_field
+        self.train, self.val, self.test = (as_files(s, self.cache_dir) for s in (train, val, test))
+        self.clicks, self.label_field = clicks, label_field
         self.classes = None if classes is None else Classes.parse(classes)
         self.voxel_size, self.features = voxel_size, check_features(features)
         self.crop_size, self.crop_points, self.spread_radius = crop_size, crop_points, spread_radius
-        self.test, self.partition, self.steps_per_epoch = test, partition, steps_per_epoch
+        self.partition, self.steps_per_epoch = partition, steps_per_epoch
         self.level, self.unit = level, metres_in(unit)
         self._training: TrainingSet | None = None
+        self._lacking: dict[str, Path] = {}  # features that are left out, and for which scan
+        self._started: InputSpec | None = None  # the `start` that it was derived with
         self._evaluations: dict[tuple[str, InputSpec], Sequence[Evaluation]] = {}
 
     @property
     def training_set(self) -> TrainingSet:
         """For a trained model, prepared in its own way."""
         known = self._model_spec()
-        if known is None and self._training is not None:
+        if known is None and self._training is not None and self._started == self.start:
             known = replace(self._training.spec, graph=self.graph, level=self._levels)
         if self._training is None or known != self._training.spec:
             if self.train is None:
                 raise InputError("There are no scans to train on. Name them with --data.train.")
             scans = find_scans(self.train)
-            clicks = None if self.clicks is None else clicks_by_scan(self.clicks, scans)
-            spec = known or self._derive_spec(scans, clicks)
+            clicks = self._clicks_of(scans)
+            spec, self._started = known or self._derive_spec(scans, clicks), self.start
             self._training = TrainingSet.load(
                 scans,
                 clicks,
@@ -144,6 +150,10 @@ class ScanDataModule(SceneDataModule):
     def describe(self) -> dict[str, str]:
         crop_size = self.crop_side * self.spec.voxel_size
         lines = {"crop size": f"{crop_size:.3g}", "codes": self.spec.classes.legend()}
+        if self._lacking:
+            lines["left out"] = ", ".join(
+                f"{k} (not in {p.name})" for k, p in self._lacking.items()
+            )
         if self.spec.unit:
             lines["unit"] = (
                 f"{name_of(self.spec.unit)}, also where a file states none (--data.unit)"
@@ -160,7 +170,13 @@ class ScanDataModule(SceneDataModule):
 
     @property
     def _levels(self) -> bool:
-        return not self.graph if self.level is None else self.level
+        usual = self.start.level if self.start else not self.graph
+        return usual if self.level is None else self.level
+
+    def _clicks_of(self, scans: dict[str, Path]) -> dict[str, list[Click]] | None:
+        if isinstance(self.clicks, str | Path):
+            return clicks_by_scan(self.clicks, scans)
+        return None if self.clicks is None else listed_clicks(self.clicks, scans)
 
     def _model_spec(self) -> InputSpec | None:
         spec = super()._model_spec()
@@ -177,17 +193,31 @@ class ScanDataModule(SceneDataModule):
     def _derive_spec(
         self, scans: dict[str, Path], clicks: dict[str, list[Click]] | None
     ) -> InputSpec:
-        classes = self.classes
+        classes, start = self.classes, self.start
+        if classes is None and clicks is None and start:
+            classes = start.classes
         if classes is None:
             if clicks is None:
                 raise InputError(
                     "Give --data.clicks, or --data.classes to train on the labels inside the scans."
                 )
-            classes = Classes.from_names(click.name for each in clicks.values() for click in each)
+            names = (click.name for each in clicks.values() for click in each)
+            classes = Classes.from_names(names, start.classes if start else None)
             if len(classes) < 2:
+                where = self.clicks if isinstance(self.clicks, str | Path) else "clicks"
                 raise InputError(
-                    f"{self.clicks}: every click is {classes.names[0]!r}. Click two classes."
+                    f"{where}: every click is {classes.names[0]!r}. Click two classes."
                 )
+            counted = sum(map(len, clicks.values()))
+            if len(classes) == counted > 5 and all(re.search(r"\d", n) for n in classes.names):
+                raise InputError(
+                    f"Each click has a name of its own, such as {classes.names[0]!r}, so these are"
+                    " no classes. Title the column of classes `class`, or give --data.classes."
+                )
+        if start:
+            given = {name: getattr(self, name) for name in ("voxel_size", "features", "partition")}
+            own = {name: value for name, value in given.items() if value}
+            return replace(start, classes=classes, level=self._levels, **own)
         stated = [unit.horizontal for p in scans.values() if (unit := stated_unit(open_scan(p)))]
         metres, surveys = self.unit or mode(stated or [1.0]), []
         if self.voxel_size is None or self.features is None:
@@ -196,6 +226,8 @@ class ScanDataModule(SceneDataModule):
                 survey.Survey.of(scan, factors(scan, metres, self.unit))
                 for scan in map(open_scan, paths)
             ]
+        if self.features is None:
+            self._lacking = survey.lacking_features(dict(zip(scans.values(), surveys, strict=True)))
         return InputSpec(
             classes,
             self.voxel_size or survey.choose_voxel_size(surveys),
@@ -204,4 +236,5 @@ class ScanDataModule(SceneDataModule):
             self.graph,
             self._levels,
             metres,
+            unit_assumed=not (self.unit or stated),
         )

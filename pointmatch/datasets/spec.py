@@ -27,8 +27,9 @@ class InputSpec:
     partition: Partition = "ward"
     graph: bool = False  # whether scenes hold the graph of their superpoints
     level: bool = False  # whether the hills are taken out of them
-    # Metres in the unit of `voxel_size`. With None, as in older checkpoints, no scan is converted.
+    # Metres in the unit of `voxel_size`. Older checkpoints have None.
     unit: float | None = field(default=None, compare=False)
+    unit_assumed: bool = field(default=False, compare=False)  # as no training scan stated one
 
     @property
     def preparation(self) -> tuple[object, ...]:
@@ -55,10 +56,18 @@ class InputSpec:
             "graph": self.graph,
             "level": self.level,
             "unit": self.unit,
+            "unit_assumed": self.unit_assumed,
         }
 
     @classmethod
     def from_dict(cls, plain: dict[str, Any]) -> Self:
         classes, features = Classes.parse(plain["classes"]), tuple(plain["features"])
         rest = plain["partition"], plain["graph"], plain.get("level", False)  # not in format 1
-        return cls(classes, plain["voxel_size"], features, *rest, plain.get("unit"))
+        return cls(
+            classes,
+            plain["voxel_size"],
+            features,
+            *rest,
+            plain.get("unit"),
+            plain.get("unit_assumed", False),
+        )

@@ -16,12 +16,12 @@ from pointmatch.datasets.parts import Preparation
 from pointmatch.datasets.records import records_of
 from pointmatch.datasets.scene import Scene
 from pointmatch.datasets.spec import InputSpec
+from pointmatch.datasets.survey import scale_for
 from pointmatch.datasets.truth import Evaluation, Tally
 from pointmatch.io.classes import UNLABELLED
 from pointmatch.io.clicks import Click
 from pointmatch.io.files import PathLike, open_scan
 from pointmatch.io.folders import find_scans
-from pointmatch.io.units import factors
 from pointmatch.progress import with_progress
 from pointmatch.supervision.matching import Matches, click_labels, match_clicks
 from pointmatch.supervision.spreading import WeakLabels, spread_clicks
@@ -56,7 +56,7 @@ class TrainingSet:
             if clicks is None:
                 scan.code_field(label_field)
             else:
-                scale = factors(scan, spec.unit, preparation.unit)
+                scale = scale_for(scan, spec, preparation.unit)
                 own = clicks.get(name, []), named.get(name, np.empty(0, np.int16))
                 records = records_of(scan, (), None)
                 matches[path] = match_clicks(*own, path, records, scale, spec.voxel_size)
@@ -127,7 +127,10 @@ class _Part:
 
 
 def load_evaluations(
-    place: PathLike, preparation: Preparation, label_field: str | None, cache: Path
+    place: PathLike | Mapping[str, Path],
+    preparation: Preparation,
+    label_field: str | None,
+    cache: Path,
 ) -> Sequence[Evaluation]:
     parts = []
     for path in with_progress(find_scans(place).values(), "Preparing scans to score"):
@@ -136,5 +139,7 @@ def load_evaluations(
         kept, names = CachedScan.of(scan, preparation, label_field, cache)
         parts += [_Part(kept, name) for name in names]
     labelled = any((each.evaluation().truth != UNLABELLED).any() for each in parts)
-    preparation.spec.classes.require_labelled(labelled, place)
+    preparation.spec.classes.require_labelled(
+        labelled, path if isinstance(place, Mapping) else place
+    )
     return Lazy(_Part.evaluation, parts)

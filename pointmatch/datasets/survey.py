@@ -4,7 +4,7 @@ Nothing here assumes a unit, so that one rule serves an aerial tile, a street an
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median, median_low
@@ -19,7 +19,7 @@ from pointmatch.datasets.scene import Scene
 from pointmatch.datasets.spec import InputSpec
 from pointmatch.errors import InputError
 from pointmatch.io.scan import Scan
-from pointmatch.io.units import METRES, name_of
+from pointmatch.io.units import METRES, factors, name_of, stated_unit
 
 NEIGHBOURS = 8  # a voxel as wide as the distance to this neighbour holds 2.5 points of a surface
 VOXELS_TALL = 64  # the finest voxel worth having cuts the tall things of a scan into so many
@@ -35,14 +35,14 @@ class Survey:
     features: frozenset[str]
 
     @classmethod
-    def of(cls, scan: Scan, factors: np.ndarray | None = None) -> Self:
+    def of(cls, scan: Scan, scale: np.ndarray | None = None) -> Self:
         present = [name for name, each in FEATURES.items() if each.is_in(scan)]
         sample = Sample()
-        for records in records_of(scan, [f for n in present for f in FEATURES[n].fields], factors):
+        for records in records_of(scan, [f for n in present for f in FEATURES[n].fields], scale):
             sample.add(records)
         if not sample.seen:
             raise InputError(f"{scan.path} is empty: every point is withheld, or has no place.")
-        everything = (each["xyz"] for each in records_of(scan, (), factors))
+        everything = (each["xyz"] for each in records_of(scan, (), scale))
         size = max(_measure(sample.records["xyz"], everything, _SAMPLE))
         return cls(size, frozenset(name for name in present if _varies(sample.records, name)))
 
@@ -59,12 +59,42 @@ def choose_features(surveys: Sequence[Survey]) -> tuple[str, ...]:
     return tuple(name for name, each in FEATURES.items() if each.automatic and name in shared)
 
 
+def lacking_features(surveys: Mapping[Path, Survey]) -> dict[str, Path]:
+    """Those that only some scans have, each with a scan that lacks it."""
+    some = frozenset.union(*(each.features for each in surveys.values()))
+    return {name: path for path, each in surveys.items() for name in sorted(some - each.features)}
+
+
 def choose_crop_side(scenes: Sequence[Scene], points: int) -> int:
     """The side, in voxels, of a square that typically holds so many thinned points."""
     per_column = [
         len(s.points) / len(np.unique(np.floor(s.points[:, :2]) @ (1e6, 1))) for s in scenes
     ]
     return max(32, round(math.sqrt(points / np.median(per_column))))
+
+
+def scale_for(scan: Scan, spec: InputSpec, unstated: float | None) -> np.ndarray | None:
+    """(3,) factors from the scan's coordinates to the model's. None if its unit is not known.
+
+    A model that is not sure of its own is taken to be in metres, unless the scan's spacing fits it
+    better as it stands.
+    """
+    scale, stated = factors(scan, spec.unit or 1, unstated), stated_unit(scan)
+    if (spec.unit and not spec.unit_assumed) or not stated or stated.horizontal == 1:
+        return scale
+    own = stated.horizontal
+    if unstated and math.isclose(unstated, own, rel_tol=1e-4):
+        return factors(scan, own, None)
+    if unstated == 1 or len(scan) < 100 or not (size := Survey.of(scan).voxel_size):
+        return scale
+    if abs(math.log(size * own / spec.voxel_size)) < abs(math.log(size / spec.voxel_size)):
+        return scale
+    if spec.unit is None:  # such a model was promised only scans in its own unit
+        return np.ones(3)
+    raise InputError(
+        f"{scan.path} is in {name_of(own)}, and by its spacing so may the model be, whose scans"
+        f" stated no unit. State the model's: --unit m, or --unit {name_of(own)}."
+    )
 
 
 def require_likely_unit(path: Path, sample: Sample, spec: InputSpec) -> None:

@@ -18,9 +18,25 @@ Probabilities = Callable[[Scene], np.ndarray]  # (M, C); called from several thr
 
 
 def labels_of(probabilities: np.ndarray) -> np.ndarray:  # (M, C) -> (M,)
+    return _finite(probabilities).argmax(axis=1).astype(np.int16)
+
+
+def point_probabilities(
+    scan: Scan, preparation: Preparation, answer: Probabilities
+) -> np.ndarray:  # (N, C), zeros where the model was not asked
+    result = np.zeros((len(scan), len(preparation.spec.classes)), np.float32)
+
+    def fill(scene: Scene) -> None:
+        result[scene.indices] = _finite(answer(scene)).take(scene.rows, axis=0)
+
+    map_scenes(fill, scan, preparation)
+    return result
+
+
+def _finite(probabilities: np.ndarray) -> np.ndarray:
     if not np.isfinite(probabilities.sum()):
         raise DivergenceError("The model's answers are not finite numbers. Train it anew.")
-    return probabilities.argmax(axis=1).astype(np.int16)
+    return probabilities
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,11 @@ class Predictor:
                 yield Outcome(path, self._copy(path), f"{clash} Rename one.")
             elif self._is_done(path):
                 yield Outcome(path, self._copy(path), done_before=True)
+            elif (
+                copy := self._copy(path)
+            ).exists() and self.output.resolve() == path.parent.resolve():
+                lost = f"{path} would come back as {copy}, which is never overwritten beside it."
+                yield Outcome(path, copy, f"{lost} Write elsewhere.")
             else:
                 todo.append(path)
         remove_partials(map(self._copy, todo))
@@ -63,7 +68,6 @@ class Predictor:
             scan.check_codes([codes[0] for codes in self.classes.codes])
             prediction = self.predict(scan)
             write_copy(copy, scan, prediction.chunks())
-            scan.require_unchanged()
         except (InputError, OSError, MemoryError) as error:
             message = message_of(error)
             return Outcome(path, copy, message if str(path) in message else f"{path}: {message}")

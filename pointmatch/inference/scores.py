@@ -89,16 +89,22 @@ class Scores:
             self, confusion=self.confusion + other.confusion, purity=purity, voxel_accuracy=None
         )
 
-    def save(self, path: Path) -> None:
+    def to_json(self) -> str:
         own = {"superpoint_purity": self.purity, "every_class": self.every_class}
-        plain = self.to_dict() | own | {"confusion": self.confusion.tolist()}
+        return json.dumps(self.to_dict() | own | {"confusion": self.confusion.tolist()}, indent=2)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        plain = json.loads(text)
+        names, confusion = tuple(plain["points"]), np.array(plain["confusion"], np.int64)
+        purity, every = plain["superpoint_purity"], plain["every_class"]
+        return cls(names, confusion, purity, every, plain.get("voxel_accuracy"))
+
+    def save(self, path: Path) -> None:
         with atomic_write(path) as stream:
-            stream.write(json.dumps(plain, indent=2).encode())
+            stream.write(self.to_json().encode())
 
     @classmethod
     def load(cls, path: Path) -> Self:
         with damage_named(path):
-            plain = json.loads(path.read_bytes())
-            names, confusion = tuple(plain["points"]), np.array(plain["confusion"], np.int64)
-            purity, every = plain["superpoint_purity"], plain["every_class"]
-            return cls(names, confusion, purity, every, plain.get("voxel_accuracy"))
+            return cls.from_json(path.read_bytes())

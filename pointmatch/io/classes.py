@@ -84,10 +84,14 @@ class Classes:
         return cls._with_free_codes(codes)
 
     @classmethod
-    def from_names(cls, names: Iterable[str]) -> Self:
-        """One class for each name, whatever its letter case, in alphabetical order."""
+    def from_names(cls, names: Iterable[str], earlier: Self | None = None) -> Self:
+        """One class for each name, whatever its letter case, in alphabetical order.
+
+        Those of an earlier model keep their codes.
+        """
         spellings = {_plain(name): name for name in sorted(names)}
-        return cls._with_free_codes({spellings[plain]: [] for plain in sorted(spellings)})
+        known = {_plain(k): v for k, v in earlier.to_dict().items()} if earlier else {}
+        return cls._with_free_codes({spellings[p]: known.get(p, []) for p in sorted(spellings)})
 
     @classmethod
     def _with_free_codes(cls, codes: dict[str, list[int]]) -> Self:

@@ -12,7 +12,7 @@ from pointmatch.io.atomic import atomic_write
 from pointmatch.io.tables import COMMENT, SEPARATORS, find_axes, plain, split, split_titles
 
 UNCHECKED = "?"  # starts the name of a guess that no person has confirmed
-_NAME_TITLES = ("class", "classification", "label", "label name", "name")  # best first
+_NAME_TITLES = ("class", "classification", "label", "label name", "name", "code", "description")  # best first
 
 
 @dataclass(frozen=True)

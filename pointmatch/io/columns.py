@@ -35,7 +35,7 @@ def guess_fields(
     if starts == [1] or alone:
         fields["intensity"] = rest[0]
     is_free = last in rest and last not in taken and np.isfinite(sample[:SAMPLE, last]).any()
-    if is_free and is_whole(values[last]) and values[last].min() >= 0:
+    if is_free and is_whole(values[last]) and (values[last].min() >= 0 or is_codes(values[last])):
         fields["label"] = last
         if last - 1 in rest and last - 1 not in taken and _is_share(values[last - 1]):
             fields["class_confidence"] = last - 1
@@ -49,8 +49,8 @@ def is_whole(values: np.ndarray) -> bool:
 def is_codes(column: np.ndarray) -> bool:
     """Whether it holds a few whole numbers, which are small or come again and again."""
     kinds = len(np.unique(column))
-    few = kinds <= 32 and (column.max() < 64 or 4 * kinds <= len(column))
-    return bool(few and is_whole(column) and column.min() >= 0)
+    few = kinds <= 32 and (np.abs(column).max() < 64 or 4 * kinds <= len(column))
+    return bool(few and is_whole(column))
 
 
 def _is_share(values: np.ndarray) -> bool:

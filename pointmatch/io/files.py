@@ -4,10 +4,12 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 
 from pointmatch.errors import InputError, damage_named
+from pointmatch.io.arrays import make_scan
 from pointmatch.io.atomic import atomic_write
 from pointmatch.io.scan import Scan
 from pointmatch.io.source import Classified, Source
@@ -30,6 +32,13 @@ def read_scan(path: PathLike) -> Scan:
     scan = open_scan(path)
     scan.hold()
     return scan
+
+
+def as_scan(given: Any) -> Scan:
+    """A scan as it is, that of a path, or that of anything which `make_scan` takes."""
+    if isinstance(given, str | os.PathLike):
+        return open_scan(given)
+    return given if isinstance(given, Scan) else make_scan(given)
 
 
 def open_scan(path: PathLike) -> Scan:
@@ -80,8 +89,10 @@ def write_scan(
 
 
 def write_copy(path: Path, scan: Scan, chunks: Iterable[Classified]) -> None:
+    scan.require_unchanged()  # all but the points is taken from the file
     with atomic_write(path) as stream:
         scan.source.write(stream, path.suffix.lower(), chunks)
+        scan.require_unchanged()
 
 
 def copy_name(path: Path) -> str:

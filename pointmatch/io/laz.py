@@ -7,7 +7,7 @@ from typing import BinaryIO
 import lazrs
 import numpy as np
 
-from pointmatch.io.laz_blocks import Block, Blocks, items_of
+from pointmatch.io.laz_blocks import Block, Blocks, has_threads, items_of
 
 WAVE_PACKET = 9  # a type of item
 # From point format 6 on, fields lie in layers. That of X, Y and the returns is always decoded.
@@ -27,7 +27,7 @@ def decompress(blocks: Blocks, most: int, fields: Collection[str]) -> Iterator[n
         layers |= LAYER_OF.get(field, lazrs.SELECTIVE_DECOMPRESS_ALL)
     selection, header = lazrs.DecompressionSelection(layers), blocks.header
     with header.path.open("rb") as file, blocks.decoding():
-        if blocks.table and max(block.points for block in blocks.table) <= most:
+        if has_threads() and blocks.table and max(block.points for block in blocks.table) <= most:
             file.seek(blocks.start)
             for batch in _batches(blocks.table, most):
                 yield blocks.decode(file.read(sum(each.size for each in batch)), batch, selection)
@@ -53,7 +53,7 @@ def compress(stream: BinaryIO, record: bytes, chunks: Iterable[np.ndarray]) -> N
     vlr, start, table = lazrs.LazVlr(record), stream.tell(), []
     stream.write(bytes(8))
     for rows in _in_multiples(chunks, vlr.chunk_size()):
-        packed = lazrs.compress_points(vlr, rows.reshape(-1), True)
+        packed = lazrs.compress_points(vlr, rows.reshape(-1), has_threads())
         table += lazrs.read_chunk_table(io.BytesIO(packed), vlr)
         stream.write(memoryview(packed)[8 : int.from_bytes(packed[:8], "little")])
     table_start, packed_table = stream.tell(), io.BytesIO()

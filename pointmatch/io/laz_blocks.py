@@ -4,6 +4,7 @@ lazrs allocates whatever a file asks for, and a failure there ends the process. 
 checked here before lazrs sees it.
 """
 
+import os
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,12 +16,18 @@ import numpy as np
 from pointmatch.io.las_points import Layout
 from pointmatch.io.source import CHUNK
 
+_PROCESS = os.getpid()
 LASZIP = (b"laszip encoded", 22204)
 UNBLOCKED, POINTWISE, LAYERED = 1, 2, 3  # LASzip's compressors
 POINTS_PER_BYTE = 4000  # even equal points take more room
 MAX_BLOCKS = 2_000_000
 ITEM = np.dtype([("type", "<u2"), ("size", "<u2"), ("version", "<u2")])
 LAYERS = {10: 9, 11: 1, 12: 2, 13: 1}  # by type of item; each extra byte is a layer too
+
+
+def has_threads() -> bool:
+    """Not in a fork, such as a notebook's rank: lazrs would wait for those of the parent."""
+    return os.getpid() == _PROCESS
 
 
 class Block(NamedTuple):
@@ -53,7 +60,7 @@ class Blocks:
                 table = self._read_table(file)
                 if layered:
                     self._check_layers(file, table, sum(LAYERS.get(*item) for item in items))
-                elif table:
+                elif table and has_threads():
                     self._check_last(table)
                 self.table = table
         self.end = header.next_part(self.start + sum(block.size for block in self.table))

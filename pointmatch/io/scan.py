@@ -60,7 +60,7 @@ class Scan:
 
     def require_unchanged(self) -> None:
         if stamp_of(self.path) != self.stamp:
-            raise InputError(f"{self.path} has changed since it was opened. Read it again.")
+            raise InputError(f"{self.path} has changed or gone since it was read. Read it again.")
 
     def _read(self, fields: Collection[str] | None) -> Iterator[Chunk]:
         found = 0

@@ -28,11 +28,9 @@ def stated_unit(scan: Scan) -> Unit | None:
         return scan.source.unit()
 
 
-def factors(scan: Scan, target: float | None, unstated: float | None) -> np.ndarray | None:
+def factors(scan: Scan, target: float, unstated: float | None) -> np.ndarray | None:
     """(3,) from its coordinates to lengths of `target` metres. None if its unit is not known."""
     unit = stated_unit(scan) or (None if unstated is None else Unit(unstated, unstated))
     if unit is None:
         return None
-    if target is None and unstated is None:
-        return np.ones(3)
-    return np.array([unit.horizontal, unit.horizontal, unit.vertical]) / (target or 1)
+    return np.array([unit.horizontal, unit.horizontal, unit.vertical]) / target

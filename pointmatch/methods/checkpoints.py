@@ -12,6 +12,7 @@ from pointmatch.datasets.spec import InputSpec
 from pointmatch.errors import InputError
 from pointmatch.io.classes import Classes
 from pointmatch.io.files import PathLike
+from pointmatch.methods.own_parts import PARTS, OwnCodeError
 
 KEY = "pointmatch"  # holds format, method, spec and progress
 FORMAT = 2  # covers the meaning of the features too
@@ -41,8 +42,16 @@ def read_checkpoint(path: PathLike) -> dict[str, Any]:
         file.seek(0)
         checkpoint = torch.load(file, map_location="cpu", weights_only=True)
         InputSpec.from_dict(own_entry(checkpoint, str(path))["spec"])
-        checkpoint["hyper_parameters"] |= implied_settings(checkpoint)
+        settings = checkpoint["hyper_parameters"] | implied_settings(checkpoint)
+        checkpoint["hyper_parameters"] = {k: v for k, v in settings.items() if _is_inert(k, v)}
     return checkpoint
+
+
+def _is_inert(name: str, value: Any) -> bool:
+    """Whether the command's parser would take it without importing or opening anything."""
+    if name in (*PARTS, "init_from"):
+        return name == "optimizer" and value in ("muon", "adamw")
+    return not name.startswith("_") and "." not in name and "class_path" not in repr(value)
 
 
 @contextmanager
@@ -51,7 +60,9 @@ def model_damage(path: PathLike) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if isinstance(error, InputError) and str(path) in str(error):
+        if isinstance(error, OwnCodeError) or (
+            isinstance(error, InputError) and str(path) in str(error)
+        ):
             raise
         raise InputError(f"{path} is truncated, damaged or no pointmatch model.") from error
 

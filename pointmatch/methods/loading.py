@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from backbones.engines import EngineName, check_engine
-from pointmatch.errors import InputError
+from pointmatch.errors import InputError, damage_named
 from pointmatch.io.files import PathLike
 from pointmatch.methods.checkpoints import KEY, model_damage, read_checkpoint
+from pointmatch.methods.own_parts import Backbone
 from pointmatch.methods.pointmatch import PointMatchModule
 from pointmatch.methods.segmentation import SegmentationModule
 from pointmatch.methods.sspc.module import SSPCModule
@@ -16,12 +17,27 @@ _METHODS: dict[str, type[SegmentationModule]] = {
 }
 
 
-def load_model(path: PathLike, engine: EngineName = "auto") -> SegmentationModule:
-    """The model in a checkpoint, on the CPU, ready to `segment` on any engine."""
+def load_model(
+    path: PathLike, engine: EngineName = "auto", backbone: Backbone | None = None
+) -> SegmentationModule:
+    """The model in a checkpoint, on the CPU, ready to `segment` on any engine.
+
+    One that was trained with a `backbone` of the user's needs it again.
+    """
     check_engine(engine)
     checkpoint = read_checkpoint(path := Path(path).expanduser())
+    given = {"engine": engine} | ({} if backbone is None else {"backbone": backbone})
     with model_damage(path):
-        model = method_of(checkpoint, path)(**checkpoint["hyper_parameters"] | {"engine": engine})
+        model = method_of(checkpoint, path)(**checkpoint["hyper_parameters"] | given)
+    return restored(model, checkpoint, path)
+
+
+def restored(
+    model: SegmentationModule, checkpoint: dict[str, Any], path: Path
+) -> SegmentationModule:
+    """The model, with this checkpoint's input and weights."""
+    own = "backbone" in model.parts
+    with damage_named(path, "model of that backbone") if own else model_damage(path):
         model.on_load_checkpoint(checkpoint)
         model.load_state_dict(checkpoint["state_dict"])
     return model.eval()

@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
-from augment import VIEW_A, Cloud, Compose, FeatureDropout, Scale, Transform, view_b
+from augment import VIEW_A, Cloud, Compose, FeatureDropout, Scale, view_b
 from backbones import SparseUNet, voxelise
 from backbones.engines import EngineName
 from backbones.rows import joined, take_rows
 from pointmatch.datasets.batch import Batch
 from pointmatch.datasets.scene import Scene
 from pointmatch.datasets.spec import InputSpec
-from pointmatch.errors import require_positive, require_within
+from pointmatch.errors import InputError, require_positive, require_within
 from pointmatch.inference.prediction import Inference, predict_scene
 from pointmatch.methods.heads import PointHead
 from pointmatch.methods.inputs import crops_of, softened
@@ -28,11 +30,24 @@ from pointmatch.methods.losses import (
     supervised_loss,
 )
 from pointmatch.methods.muon import Muon
+from pointmatch.methods.own_parts import (
+    Backbone,
+    ExtraLoss,
+    MakeOptimizer,
+    MakeScheduler,
+    View,
+    built,
+)
 from pointmatch.methods.schedules import Schedule
 from pointmatch.methods.segmentation import SegmentationModule
 from pointmatch.supervision.teacher import Corrections
 
 _MEMORY = 0.02  # the weight of one step in the running class shares
+
+
+def with_teacher(probabilities: Tensor, batch: Batch) -> Tensor:
+    """Left to itself, view A would confirm its own errors."""
+    return probabilities if batch.answers is None else (probabilities + batch.answers / 255) / 2
 
 
 class PointMatchModule(SegmentationModule):
@@ -63,12 +78,19 @@ class PointMatchModule(SegmentationModule):
         nearness: How much likelier it finds a class on a surface that looks like a click nearby.
         point_head: Whether points that share a voxel may differ in class. Not in the paper.
         optimizer: `muon` for the kernels and AdamW for the rest, or `adamw`, as in the paper.
+            Or your own: a function from the parameters to one, with a rate of its own.
         consistency_start: The share of the run after which view B joins. The paper has 0.
         jitter: How far view B moves each point, in voxels. The paper's configs have 0.25.
         soft_labels: Whether pseudo-labels keep their probabilities. Not in the paper.
+        backbone: Your own, in place of the U-Net: a class that takes the number of features.
+        view_a: Your own recipe for the view that gives pseudo-labels.
+        view_b: Your own for the view that learns them.
+        extra_loss: Added to the loss: a function of both views' logits, and the batch.
+        scheduler: Your own: a function from the optimiser to a scheduler, stepped at each step.
+        init_from: A model to start from. Its layers and input are kept, and classes go by name.
     """
 
-    method = "pointmatch"
+    method, shaping = "pointmatch", ("widths", "blocks", "point_head")
 
     def __init__(
         self,
@@ -94,10 +116,16 @@ class PointMatchModule(SegmentationModule):
         local_prior: float = 0.6,
         nearness: float = 12.0,
         point_head: bool = True,
-        optimizer: Literal["muon", "adamw"] = "muon",
+        optimizer: Literal["muon", "adamw"] | MakeOptimizer = "muon",
         consistency_start: float = 0.4,
         jitter: float = 0.05,
         soft_labels: bool = True,
+        backbone: Backbone | None = None,
+        view_a: View | None = None,
+        view_b: View | None = None,
+        extra_loss: ExtraLoss | None = None,
+        scheduler: MakeScheduler | None = None,
+        init_from: str | Path | None = None,
     ) -> None:
         super().__init__()
         require_within(
@@ -126,23 +154,28 @@ class PointMatchModule(SegmentationModule):
         require_positive(
             period=period, alpha=alpha, lr=lr, blocks=blocks, widths=min(widths, default=0)
         )
-        self.save_hyperparameters()
-        self.make_settings_plain()
+        if isinstance(optimizer, str) and optimizer not in ("muon", "adamw"):
+            raise InputError(f"optimizer must be muon, adamw or your own, not {optimizer!r}.")
+        learning = {"extra_loss": extra_loss, "optimizer": optimizer, "scheduler": scheduler}
+        self.keep_settings(init_from, backbone=backbone, view_a=view_a, view_b=view_b, **learning)
 
     def build(self, spec: InputSpec) -> None:
         settings = self.hparams
-        self.backbone = SparseUNet(
-            len(spec.kinds), settings.widths, settings.blocks, settings.engine
+        usual = partial(
+            SparseUNet, widths=settings.widths, blocks=settings.blocks, engine=settings.engine
         )
-        self.head = nn.Linear(self.backbone.out_channels, len(spec.classes))
-        sizes = self.backbone.out_channels, len(spec.kinds), len(spec.classes)
+        self.backbone, channels = built(self.parts.get("backbone", usual), len(spec.kinds))
+        self.head = nn.Linear(channels, len(spec.classes))
+        sizes = channels, len(spec.kinds), len(spec.classes)
         self.point_head = PointHead(*sizes) if settings.point_head else None
         # Running means of each class's share: of the labels, and of view A's answers.
         self.shares = nn.Buffer(torch.full((2, len(spec.classes)), 1 / len(spec.classes)))
         zoom = Scale(1 / settings.zoom, settings.zoom)
         dropout = FeatureDropout(spec.groups, settings.feature_dropout)
-        self.view_a: Transform = VIEW_A
-        self.view_b: Transform = Compose((view_b(settings.jitter), zoom, dropout))
+        distorted = Compose((view_b(settings.jitter), zoom, dropout))
+        self.view_a: View = self.parts.get("view_a", VIEW_A)
+        self.view_b: View = self.parts.get("view_b", distorted)
+        self.extra_loss = self.parts.get("extra_loss")
 
     @property
     def teacher(self) -> Corrections | None:
@@ -159,22 +192,24 @@ class PointMatchModule(SegmentationModule):
                 self.shares.new_tensor(shares), self.hparams.class_balance
             )
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
+    def usual_optimizer(self) -> torch.optim.Optimizer:
         if self.hparams.optimizer == "muon":
             return Muon(self.parameters(), self.hparams.lr, self.hparams.weight_decay)
-        return super().configure_optimizers()
+        return super().usual_optimizer()
 
     def needs_superpoints(self, fast: bool) -> bool:
         return not fast and self.hparams.test_vote > 0
 
     @property
     def margin(self) -> int:
+        if "backbone" in self.parts:
+            return getattr(self._modules.get("backbone"), "margin", super().margin)
         return max(16, 2 ** len(self.hparams.widths))  # two of its coarsest voxels
 
     def probabilities(self, scene: Scene, fast: bool = False) -> Tensor:
         settings, spec = self.hparams, self.known_spec
         views, vote = (1, 0) if fast else (settings.test_views, settings.test_vote)
-        inference = Inference(views, vote, self.margin, settings.widths[0])
+        inference = Inference(views, vote, self.margin, self.head.in_features)
         with self.evaluating():
             points, features = (
                 torch.from_numpy(each).to(self.device) for each in (scene.points, scene.features)
@@ -204,6 +239,8 @@ class PointMatchModule(SegmentationModule):
 
         # One pass for both views, so that they share batch statistics and DDP sees one forward.
         logits = self([view for recipe in recipes for view in map(recipe, crops, generators)])
+        if len(logits) != len(recipes) * len(batch.points):
+            raise InputError("A view must keep every point of a crop, in its order.")
         logits_a, logits_b = logits[: len(batch.points)], logits[len(batch.points) :]
         q_a = logits_a.detach().T.softmax(dim=0).T  # see `losses._logs`
 
@@ -216,7 +253,7 @@ class PointMatchModule(SegmentationModule):
             pairs = zip(logits_a.split(batch.sizes), targets.split(batch.sizes), strict=True)
             logged["loss_t"] = sum(soft_loss(*each, self._weights) for each in pairs) / len(crops)
             loss = loss + settings.teacher_weight * logged["loss_t"]
-            q_a = (q_a + targets) / 2  # left to itself, view A would confirm its own errors
+            q_a = with_teacher(q_a, batch)
         if consistent:
             kind = settings.soft_labels, self._weights
             pl = point_loss(logits_b, q_a, settings.point_threshold, *kind)
@@ -230,6 +267,11 @@ class PointMatchModule(SegmentationModule):
             loss = loss + settings.consistency_weight * consistency
             logged |= {"loss_pl": pl.loss, "loss_sp": sp.loss, "w": w}
             logged |= {"point_share": pl.share, "superpoint_share": sp.share}
+        if self.extra_loss is not None:
+            logged["loss_extra"] = self.extra_loss(
+                logits_a, logits_b if consistent else None, batch
+            )
+            loss = loss + logged["loss_extra"]
         self.log("train/loss", loss, prog_bar=True)
         self.log_dict({f"train/{name}": value for name, value in logged.items()})
         return loss

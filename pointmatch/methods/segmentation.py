@@ -1,5 +1,6 @@
 """What every method shares: its input, its schedule, validation, prediction and checkpoints."""
 
+import inspect
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,14 +18,17 @@ from pointmatch.datasets.scene import Scene
 from pointmatch.datasets.spec import InputSpec
 from pointmatch.datasets.truth import Evaluation
 from pointmatch.errors import InputError
-from pointmatch.inference.classifying import Prediction, labels_of
+from pointmatch.inference.classifying import Prediction, labels_of, point_probabilities
 from pointmatch.inference.scores import Scores, confusion_matrix, right_voxels
-from pointmatch.io.scan import Scan
+from pointmatch.io.classes import Classes
+from pointmatch.io.files import PathLike, as_scan
 from pointmatch.io.units import UnitName, metres_in
 from pointmatch.methods.checkpoints import FORMAT, KEY, implied_settings, own_entry
 from pointmatch.methods.devices import taking_turns
 from pointmatch.methods.guard import FiniteGuard
+from pointmatch.methods.own_parts import name_of, require_named
 from pointmatch.methods.schedules import rate_factor
+from pointmatch.methods.start import Start
 from pointmatch.ranks import Ranks
 from pointmatch.superpoints.purity import pure_points
 
@@ -34,6 +38,7 @@ class SegmentationModule(LightningModule):
 
     method: ClassVar[str]  # its name in checkpoints
     needs_graph: ClassVar[bool] = False
+    shaping: ClassVar[tuple[str, ...]] = ()  # the settings that decide its layers
     hparams: Any
 
     def __init__(self) -> None:
@@ -41,6 +46,9 @@ class SegmentationModule(LightningModule):
         self.spec: InputSpec | None = None  # from the data module, or from a checkpoint
         self.progress = 0.0  # of the run, from 0 to 1; every schedule reads it
         self.scores: Scores | None = None  # of the present weights, once they are validated
+        self.parts: dict[str, Any] = {}  # the user's own, by their argument
+        self.start: Start | None = None
+        self._returning = False
 
     def build(self, spec: InputSpec) -> None:
         """Make the layers, whose sizes depend on the data."""
@@ -65,21 +73,32 @@ class SegmentationModule(LightningModule):
             raise InputError("The model is untrained. Fit it, or load one with load_model.")
         return self.spec
 
+    @property
+    def classes(self) -> Classes:
+        return self.known_spec.classes
+
     def preparation(self, fast: bool = False, unit: UnitName | None = None) -> Preparation:
         spec = self.known_spec
         own = self.margin, self.needs_superpoints(fast)
         return Preparation(spec, *own, metres_in(unit), spec.classes.noise)
 
-    def segment(
-        self, scan: Scan, fast: bool = False, unit: UnitName | None = None
-    ) -> np.ndarray:  # (N,)
-        """The class code of each point, in the file's order.
+    def segment(self, scan: Any, fast: bool = False, unit: UnitName | None = None) -> np.ndarray:
+        """The (N,) class code of each point, in the file's order.
 
-        `fast` is one view and no vote. `unit` is the scan's, if its file states none.
+        `scan` may also be a path, or what `make_scan` takes. `fast` is one view and no vote.
+        `unit` is the scan's, if its file states none.
         """
         with self.evaluating():  # here, as the threads would end it for each other
             answer = taking_turns([self], fast)
-            return Prediction.of(scan, self.preparation(fast, unit), answer).codes()
+            return Prediction.of(as_scan(scan), self.preparation(fast, unit), answer).codes()
+
+    def predict_proba(
+        self, scan: Any, fast: bool = False, unit: UnitName | None = None
+    ) -> np.ndarray:
+        """As `segment`, but (N, C) probabilities of `classes.names`. Zeros where it passes over."""
+        with self.evaluating():
+            answer = taking_turns([self], fast)
+            return point_probabilities(as_scan(scan), self.preparation(fast, unit), answer)
 
     def setup(self, stage: str) -> None:
         trainer = self.trainer
@@ -89,7 +108,12 @@ class SegmentationModule(LightningModule):
                 " Use bf16-mixed."
             )
         if stage == "fit":
-            self._adopt(trainer.datamodule.spec)  # type: ignore[attr-defined]
+            data, new = getattr(trainer, "datamodule", None), self.spec is None
+            if data is None:
+                raise InputError("A model is fitted with a data module, such as ScanDataModule.")
+            self._adopt(data.spec)
+            if new and self.start:
+                self.start.load_into(self)
             if trainer.world_size > 1 and trainer.strategy.root_device.type == "cuda":
                 nn.SyncBatchNorm.convert_sync_batchnorm(self)
 
@@ -107,7 +131,15 @@ class SegmentationModule(LightningModule):
             named = {f"{group}/{name}": value for name, value in figures.items()}
             logger.log_metrics(named, self.global_step)
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
+    def configure_optimizers(self) -> Any:
+        own, scheduler = self.parts.get("optimizer"), self.parts.get("scheduler")
+        optimizer = own(self.parameters()) if own else self.usual_optimizer()
+        if scheduler is None:
+            return optimizer
+        each_step = {"scheduler": scheduler(optimizer), "interval": "step", "monitor": "train/loss"}
+        return {"optimizer": optimizer, "lr_scheduler": each_step}
+
+    def usual_optimizer(self) -> torch.optim.Optimizer:
         settings = self.hparams
         # Lightning cannot clip gradients for the fused one under mixed precision.
         fused = not self.trainer.gradient_clip_val
@@ -115,13 +147,18 @@ class SegmentationModule(LightningModule):
             self.parameters(), settings.lr, weight_decay=settings.weight_decay, fused=fused
         )
 
+    def on_fit_start(self) -> None:
+        """Before a resumed run brings back rates that have fallen."""
+        self._rates = [group["lr"] for group in self.trainer.optimizers[0].param_groups]
+
     def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
         super().backward(self._guard.mark(loss), *args, **kwargs)
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         self._guard.review(getattr(self.trainer.precision_plugin, "scaler", None) is not None)
-        for group in optimizer.param_groups:
-            group["lr"] = self.hparams.lr * rate_factor(self.hparams.lr_schedule, self.progress)
+        if not self.trainer.lr_scheduler_configs:
+            for group, rate in zip(optimizer.param_groups, self._rates, strict=True):
+                group["lr"] = rate * rate_factor(self.hparams.lr_schedule, self.progress)
 
     def rank_weights(self, *counts: Tensor | int) -> Tensor:
         """Factors that turn this rank's means over so many points into its part of the batch's.
@@ -180,19 +217,59 @@ class SegmentationModule(LightningModule):
     test_step = validation_step
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint[KEY] = {
-            "format": FORMAT,
-            "method": self.method,
-            "spec": self.known_spec.to_dict(),
-            "progress": self.progress,
-        }
+        checkpoint[KEY] = self._entry()
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         entry = own_entry(checkpoint)
+        self.require_parts(entry, self._trainer is not None and self.trainer.state.fn == "fit")
         if self.spec is None:  # `load_from_checkpoint` reads the file itself
             self.hparams.update(implied_settings(checkpoint))
         self._adopt(InputSpec.from_dict(entry["spec"]))
         self.progress, self.scores = entry["progress"], None
+        weights = checkpoint["state_dict"]
+        for key in [key for key in weights if key.startswith("extra_loss.")]:
+            if "extra_loss" not in self.parts:
+                del weights[key]
+
+    def require_parts(self, entry: dict[str, Any], training: bool) -> None:
+        """Those of the user's that a checkpoint was made with."""
+        require_named(entry.get("parts", {}), self._part_names(), training)
+
+    def teardown(self, stage: str) -> None:
+        self._returning = getattr(self.trainer.strategy, "_start_method", "popen") != "popen"
+
+    def state_dict(self, *args: Any, **kwargs: Any) -> dict[str, Any]:  # type: ignore[override]
+        """It is all that a notebook gets back from its ranks, and its own model has no layers."""
+        state = super().state_dict(*args, **kwargs)
+        if self._returning:
+            state[KEY] = self._entry() | {"scores": self.scores and self.scores.to_json()}
+        return state
+
+    def load_state_dict(self, state_dict: Any, *args: Any, **kwargs: Any) -> Any:
+        if entry := state_dict.get(KEY):
+            self._adopt(InputSpec.from_dict(entry["spec"]))
+            self.progress = entry["progress"]
+            self.scores = entry["scores"] and Scores.from_json(entry["scores"])
+            del state_dict[KEY]
+        return super().load_state_dict(state_dict, *args, **kwargs)
+
+    def _entry(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "method": self.method,
+            "spec": self.known_spec.to_dict(),
+            "progress": self.progress,
+            "parts": self._part_names(),
+        }
+
+    def _part_names(self) -> dict[str, str]:
+        names = {kind: name_of(part) for kind, part in self.parts.items()}
+        if "backbone" in names:  # what made it may have no name
+            names["backbone"] = name_of(self._modules.get("backbone"))
+        methods = (getattr(type(self), name) for name in ("build", "forward", "probabilities"))
+        if any(not each.__module__.startswith("pointmatch.") for each in methods):
+            names["model"] = name_of(self)  # a subclass that predicts in its own way
+        return names
 
     @property
     def ranks(self) -> Ranks:
@@ -220,11 +297,22 @@ class SegmentationModule(LightningModule):
                 f" {self.spec.to_dict()}."
             )
 
-    def make_settings_plain(self) -> None:
-        """NumPy's numbers, as a sweep gives them, would not load with `weights_only=True`."""
-        self.hparams.update(
-            {name: np.asarray(value).tolist() for name, value in self.hparams.items()}
-        )
+    def keep_settings(self, init_from: PathLike | None, **parts: Any) -> None:
+        """For the end of a method's `__init__`. Only plain values go into checkpoints."""
+        self.parts = {
+            kind: part for kind, part in parts.items() if not isinstance(part, str | None)
+        }
+        for kind, part in self.parts.items():
+            if not callable(part):
+                raise InputError(f"{kind} must be a class, a function or a module, not {part!r}.")
+        left_out = [kind for kind, part in parts.items() if not isinstance(part, str)]
+        frame = inspect.currentframe()
+        self.save_hyperparameters(ignore=[*left_out, "init_from"], frame=frame and frame.f_back)
+        # NumPy's numbers, as a sweep gives them, would not load with `weights_only=True`.
+        self.hparams.update({k: np.asarray(value).tolist() for k, value in self.hparams.items()})
+        if init_from is not None:
+            self.start = Start(init_from, self)
+            self.hparams.update(self.start.shape)
 
     @contextmanager
     def engine_errors(self) -> Iterator[None]:

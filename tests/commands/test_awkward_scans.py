@@ -160,3 +160,21 @@ def test_real_files_from_other_tools_predict(model, kind):
     printed = pl("predict", model, folder, "--output", "out", "--fast", "--unit", "m")
     assert len(list(Path("out").iterdir())) == len(list(folder.iterdir()))
     assert ("comes back as bunnyInt32.ply" in printed) == (kind == "e57")
+
+
+def test_blank_returns_count_as_absent_and_the_scan_without_them_is_named(files):
+    returns = dict.fromkeys(("return_number", "number_of_returns"), 1 + (NOISE > 99).astype("u1"))
+    save("train/a.laz", *landscape(0), **returns)
+    assert "returns (not in b.ply)" in pl("prepare", *FIT[1:])
+    save("train/b.ply", *landscape(1), **returns)
+    pl(*FIT)
+    assert "has no returns" in refusal("predict", "run/model.ckpt", "val", "--output", "out")
+
+
+@pytest.mark.parametrize("unlabelled", [-1, -100])
+def test_a_bare_column_of_labels_is_never_taken_for_a_feature(files, unlabelled):
+    table = np.column_stack([XYZ, np.where(NOISE > 30, CODES, unlabelled)])
+    np.save("a.npy", table)
+    np.savetxt("a.xyz", table, "%.3f %.3f %.3f %d")
+    for scan in map(read_scan, ("a.npy", "a.xyz")):
+        assert "intensity" not in scan and np.array_equal(scan.codes(), table[:, 3])

@@ -131,3 +131,10 @@ def test_clicks_in_other_coordinates(files, change, cause):
     xyz, codes = landscape(0)
     write_clicks(Path("clicks/a.txt"), clicks_on(change(xyz), codes))
     assert cause in refused_fit()
+
+
+def test_numbers_of_points_are_no_classes(files):
+    Path("clicks/b.txt").unlink()
+    lines = Path("clicks/a.txt").read_text().splitlines()
+    Path("clicks/a.txt").write_text("".join(f"P{n},{line}\n" for n, line in enumerate(lines)))
+    assert "a name of its own" in refused_fit()

@@ -8,7 +8,7 @@ import pytest
 
 from pointmatch import read_scan
 from tests.commands.running import FIT, pl, predicted, refusal
-from tests.scenes import landscape, save
+from tests.scenes import SHARED, landscape, needs_shared, save
 
 
 def stamps():
@@ -74,9 +74,27 @@ def test_every_format_gives_the_same_classes_and_notes_are_no_scans(model):
     np.savetxt(folder / "cloud.pcd", xyz, "%.3f", header=f"{head}\nDATA ascii", comments="")
     (folder / "README.txt").write_text("Flown in May.\n")
     shutil.copy("clicks/a.txt", folder / "c.txt")
+    (folder / "marks.csv").write_text(
+        "name,easting,northing,height\nGCP1,770510.5,6277510.5,40.5\n"
+    )
     printed = pl("predict", model, folder, "--output", "out")
-    assert "README.txt is skipped" in printed and "c.txt is skipped" in printed
+    assert all(f"Skipped: val/{name}" in printed for name in ("README.txt", "c.txt", "marks.csv"))
     expected = predicted(model, "val/c.las")
     assert len(stamps()) == 6
     assert all(np.array_equal(read_scan(f).codes(), expected) for f in Path("out").iterdir())
     assert "100.0" in pl("score", "out/sheet.CSV", "out/c.las")
+
+
+def test_a_large_table_that_cannot_be_read_is_a_failure(model):
+    np.save("val/sideways.npy", landscape()[0].T)
+    assert "sideways.npy holds float64 of shape (3, 3600)" in refusal(
+        "predict", model, "val", "--output", "out"
+    )
+
+
+@needs_shared
+def test_the_copy_of_an_e57_replaces_nothing_beside_it(model):
+    shutil.copy(SHARED / "formats/e57/pdal_A_B.e57", "train/b.e57")
+    before = Path("train/b.ply").read_bytes()
+    assert "never overwritten" in refusal("predict", model, "train/b.e57", "--output", "train")
+    assert Path("train/b.ply").read_bytes() == before

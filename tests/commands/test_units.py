@@ -1,14 +1,16 @@
 """Feet, millimetres and degrees."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from pointmatch import load_model, read_scan
+from pointmatch.datasets.survey import scale_for
 from pointmatch.io.clicks import write_clicks
 from tests.commands.running import FIT, pl, predicted, refusal
-from tests.scenes import ORIGIN, clicks_on, landscape, save
+from tests.scenes import CLASSES, ORIGIN, clicks_on, landscape, save
 
 XYZ, FOOT, US_FOOT = landscape(2)[0], 0.3048, 1200 / 3937
 
@@ -62,3 +64,21 @@ def test_a_model_keeps_the_unit_that_it_was_trained_in(files):
     assert 400 < load_model(model).spec.voxel_size < 1000
     assert "--unit" in refusal("predict", model, "val", "--output", "out")
     assert np.mean(predicted(model, "val/c.las", "--unit", "m")[landscape(2)[1] == 2] == 2) > 0.9
+
+
+def test_a_model_that_was_told_no_unit_asks_where_feet_fit_it_better(files):
+    path = save("bare.ply", XYZ / FOOT, landscape(2)[1])
+    pl(*FIT, "--data.train", path, "--data.clicks=null", "--data.classes", CLASSES)
+    model, stated = "run/model.ckpt", save("feet.laz", XYZ / FOOT, crs="EPSG:2222")
+    assert "--unit m, or --unit ft" in refusal("predict", model, stated, "--output", "out")
+    sure = [load_model(model).predict_proba(*each) for each in ([path], [stated, False, "ft"])]
+    assert np.abs(sure[0] - sure[1]).mean() < 1e-3
+
+
+def test_an_older_model_converts_only_what_does_not_fit_it(files):
+    model = load_model(Path(__file__).parents[1] / "data/format_1.ckpt")
+    feet = read_scan(save("feet.laz", XYZ / FOOT, crs="EPSG:2222"))
+    for size, expected in ((0.7, FOOT), (0.7 / FOOT, 1)):
+        assert scale_for(feet, replace(model.spec, voxel_size=size), None) == pytest.approx(
+            expected
+        )

@@ -1,5 +1,8 @@
 """Where torch meets Numba, which has no bfloat16: there it is uint16, for `load` and `store`."""
 
+import os
+from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -10,7 +13,7 @@ from numba import types
 from numba.extending import intrinsic
 from torch import Tensor
 
-_I32 = ir.IntType(32)
+_I32, _PROCESS = ir.IntType(32), os.getpid()
 
 
 def arrays(*tensors: Tensor) -> list[np.ndarray]:
@@ -25,12 +28,29 @@ def words(*tensors: Tensor) -> list[np.ndarray]:
 
 def thread_count() -> int:
     """Give Numba torch's thread count, which Numba resets when it first starts its threads."""
+    if _is_fork():
+        torch.set_num_threads(1)
+        return 1
     wanted = torch.get_num_threads()
     threads = min(wanted, numba.config.NUMBA_NUM_THREADS)
     numba.set_num_threads(threads)
     if torch.get_num_threads() != wanted:
         torch.set_num_threads(wanted)
     return threads
+
+
+def threaded(function: Callable[..., None]) -> Callable[..., None]:
+    """Compiles a loop over `prange`. In a fork it runs on one thread."""
+    twin = FunctionType(function.__code__, function.__globals__)
+    twin.__qualname__ += "_alone"  # Numba's cache goes by the name
+    alone = numba.njit(nogil=True, cache=True)(twin)
+    shared = numba.njit(parallel=True, nogil=True, cache=True)(function)
+    return lambda *arguments: (alone if _is_fork() else shared)(*arguments)
+
+
+def _is_fork() -> bool:
+    """As a notebook's ranks are. OpenMP's threads do not come along, and it would hang or abort."""
+    return os.getpid() != _PROCESS
 
 
 @intrinsic

@@ -7,12 +7,12 @@ import numpy as np
 from numba import njit, prange
 
 from backbones.engines.cpu.blocks import LANES, forward_run, gradient_run, interleave_run
-from backbones.engines.cpu.bridge import store
+from backbones.engines.cpu.bridge import store, threaded
 
 _CHUNK = 64  # interleaved rows, which stay in the first cache
 
 
-@njit(parallel=True, nogil=True, cache=True)
+@threaded
 def cut_into_panels(
     kernel: np.ndarray,  # (K, C_in, C_out), or (K, C_out, C_in) if transposed
     panels: np.ndarray,  # (K, blocks, C_in, width), overwritten; both channel counts are padded
@@ -36,7 +36,7 @@ def cut_into_panels(
                     store(panel, first + c * per_word, value)
 
 
-@njit(parallel=True, nogil=True, cache=True)
+@threaded
 def forward(
     x: np.ndarray,  # (N_in, words)
     panels: np.ndarray,  # (K, blocks, words * width)
@@ -70,7 +70,7 @@ def forward(
                     store(target, row * length + i, values[i])
 
 
-@njit(parallel=True, nogil=True, cache=True)
+@threaded
 def kernel_gradient(
     x: np.ndarray,  # (N_in, C_in), in bfloat16 padded to whole vectors
     dy: np.ndarray,  # (N_out, C_out)

@@ -12,7 +12,7 @@ import torch
 from numba import njit, prange
 from torch import Tensor
 
-from backbones.engines.cpu.bridge import arrays, load, store, thread_count
+from backbones.engines.cpu.bridge import arrays, load, store, thread_count, threaded
 from backbones.engines.cpu.memory import copied, empty
 from backbones.engines.norm import FusedNorm
 
@@ -82,7 +82,7 @@ def _share(size: int, span: int, part: int, parts: int) -> range:
     )
 
 
-@njit(parallel=True, nogil=True, cache=True)
+@threaded
 def _moments(x: np.ndarray, sums: np.ndarray) -> None:
     parts, _, span = sums.shape
     for part in prange(parts):
@@ -95,7 +95,7 @@ def _moments(x: np.ndarray, sums: np.ndarray) -> None:
                 squares[i] += value * value
 
 
-@njit(parallel=True, nogil=True, cache=True)
+@threaded
 def _activate(x: np.ndarray, out: np.ndarray, affine: np.ndarray) -> None:
     scale, shift, span = affine[0], affine[1], affine.shape[1]
     for number in prange(-(-len(x) // span)):
@@ -106,7 +106,7 @@ def _activate(x: np.ndarray, out: np.ndarray, affine: np.ndarray) -> None:
             store(results, i, np.float32(0) if result <= 0 else result)  # keeps NaN, as torch does
 
 
-@njit(parallel=True, nogil=True, cache=True)
+@threaded
 def _gradient_sums(x: np.ndarray, dy: np.ndarray, affine: np.ndarray, sums: np.ndarray) -> None:
     parts, _, span = sums.shape
     scale, shift = affine[:span], affine[span:]
@@ -121,7 +121,7 @@ def _gradient_sums(x: np.ndarray, dy: np.ndarray, affine: np.ndarray, sums: np.n
                 weighted[i] += passed * value
 
 
-@njit(parallel=True, nogil=True, cache=True)
+@threaded
 def _input_gradient(x: np.ndarray, dy: np.ndarray, terms: np.ndarray) -> None:
     scale, shift, per_x, constant, span = terms[0], terms[1], terms[2], terms[3], terms.shape[1]
     for number in prange(-(-len(x) // span)):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from pointmatch.inference.prediction import turned
 from pointmatch.methods.checkpoints import KEY
 from pointmatch.methods.inputs import crops_of, softened
 from pointmatch.methods.losses import supervised_loss
+from pointmatch.methods.own_parts import MakeOptimizer, MakeScheduler
 from pointmatch.methods.schedules import Schedule, periods_passed
 from pointmatch.methods.segmentation import SegmentationModule
 from pointmatch.methods.sspc.attention import CoupledAttention
@@ -54,9 +56,13 @@ class SSPCModule(SegmentationModule):
         weight_decay: AdamW's weight decay.
         test_views: The turned views that a prediction averages, up to 4. The paper has 1.
         engine: What computes its norms.
+        optimizer: Your own: a function from the parameters to one, with a rate of its own.
+        scheduler: Your own: a function from the optimiser to a scheduler, stepped at each step.
+        init_from: A model to start from. Its layers and input are kept, and classes go by name.
     """
 
     method, needs_graph = "sspc", True
+    shaping = ("point_widths", "pooled_widths", "iterations", "filters", "all_states")
 
     def __init__(
         self,
@@ -80,6 +86,9 @@ class SSPCModule(SegmentationModule):
         weight_decay: float = 0.05,
         test_views: int = 4,
         engine: EngineName = "auto",
+        optimizer: MakeOptimizer | None = None,
+        scheduler: MakeScheduler | None = None,
+        init_from: str | Path | None = None,
     ) -> None:
         super().__init__()
         require_within(
@@ -106,8 +115,7 @@ class SSPCModule(SegmentationModule):
             iterations=iterations,
             lr=lr,
         )
-        self.save_hyperparameters()
-        self.make_settings_plain()
+        self.keep_settings(init_from, optimizer=optimizer, scheduler=scheduler)
         self.sets: LabelSets | None = None  # once a fit has begun
 
     def build(self, spec: InputSpec) -> None:
@@ -180,7 +188,7 @@ class SSPCModule(SegmentationModule):
         super().setup(stage)
         if stage == "fit":
             self.sets = LabelSets.of(self._training_set)
-            if new:
+            if new and not self.start:
                 self.edge_scale.copy_(_edge_scale(self._training_set.scenes))
 
     def on_train_start(self) -> None:
