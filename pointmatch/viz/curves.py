@@ -26,7 +26,7 @@ _TITLES = {
     "train/superpoint_share": "Superpoints kept",
     "val/miou": "mIoU",
     "val/accuracy": "Accuracy",
-    "val/class_accuracy": "Mean class accuracy",
+    "val/class_accuracy": "Class accuracy",
 }
 _CONSTANT = ("epoch", "step", "labels/", "val/superpoint_purity")
 _LEFT, _RIGHT, _TOP, _BOTTOM = 44, 280, 8, 140
@@ -89,7 +89,7 @@ def _chart(title: str | None, name: str, lines: list[tuple[str, Curve]], last: f
         points = " ".join(f"{a},{b}" for a, b in places)
         svg.append(tag("polyline", points=points, fill="none", stroke=colour, stroke_width=1.6))
         svg.append(tag("circle", cx=places[-1][0], cy=places[-1][1], r=2.5, fill=colour))
-    caption = tag("figcaption", tag("b", title or name), tag("small", name) if title else None)
+    caption = tag("figcaption", tag("b", title or name), tag("small", title and name))
     return tag("figure", caption, svg)
 
 

@@ -15,7 +15,7 @@ from matplotlib.patches import Patch
 from pointmatch.io.atomic import atomic_write
 from pointmatch.io.classes import Classes
 from pointmatch.viz.colours import class_colours, ramp
-from pointmatch.viz.layers import Layers, Painting
+from pointmatch.viz.layers import Layers, Painting, printable
 from pointmatch.viz.render import Camera
 
 
@@ -60,9 +60,10 @@ def draw_layers(
     for axis, by in zip(axes, colourings, strict=False):
         draw(axis, camera, layers.paint(by))
         if by == "clicks" or "clicks" not in colourings:
-            pixels, labels = camera.marks(layers)
-            colours = class_colours(layers.classes)[labels]
-            axis.scatter(*pixels.T, s=60, color=colours, edgecolors="black", clip_on=False)
+            places, colours = layers.marks()
+            axis.scatter(
+                *camera.pixels(places).T, s=60, color=colours, edgecolors="black", clip_on=False
+            )
 
 
 def draw(axis: Axes, camera: Camera, painting: Painting) -> None:
@@ -80,7 +81,3 @@ def draw(axis: Axes, camera: Camera, painting: Painting) -> None:
         bar.set_axis_off()
         for x, side, text in zip((-0.04, 1.04), ("right", "left"), painting.scale, strict=True):
             bar.text(x, 0.5, text, ha=side, va="center", transform=bar.transAxes, **small)
-
-
-def printable(name: str) -> str:
-    return "".join(each if each.isprintable() else " " for each in name)

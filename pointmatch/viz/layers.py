@@ -10,11 +10,12 @@ from pointmatch.io.classes import UNLABELLED, Classes
 from pointmatch.viz import COLOURINGS
 from pointmatch.viz.colours import GREY, RIGHT, WRONG, class_colours, ramp, scattered
 
+_MARKS = 1000
 _LACKING = {
     "class": "holds no classes. Name a model with --model.",
     "confidence": "has no confidence. Name --model, or make it with `pl predict --confidence`.",
     "truth": "has no true labels to compare with. Name a scan that has them with --truth.",
-    "superpoint": "has no superpoints.",
+    "superpoint": "has no superpoints yet.",
 }
 
 
@@ -42,7 +43,8 @@ class Layers:
     @property
     def colourings(self) -> list[str]:
         """Those that can be painted."""
-        return [each for each in COLOURINGS if self._lacks(each) is None]
+        known = [each for each in COLOURINGS if self._lacks(each) is None]
+        return [each for each in known if each != "clicks" or len(self.clicks)]
 
     def paint(self, by: str) -> Painting:
         if lacking := self._lacks(by):
@@ -70,8 +72,17 @@ class Layers:
         heights = np.interp(z, np.quantile(z, [0.01, 0.99]), [0, 1])
         return Painting("height", ramp(heights), scale=("low", "high"))
 
+    def marks(self) -> tuple[np.ndarray, np.ndarray]:
+        """The (K, 3) places and colours of the clicks, or of some of a great many."""
+        some = slice(None, None, len(self.clicks) // (_MARKS + 1) + 1)
+        return self.clicks[some], class_colours(self.classes)[self.click_labels[some]]
+
     def _lacks(self, by: str) -> str | None:
         held = {"class": self.labels, "truth": self.truth, "confidence": self.confidence}
         held["superpoint"] = self.superpoints
         needed = ("class", "truth") if by == "error" else (by,)
         return next((each for each in needed if each in held and held[each] is None), None)
+
+
+def printable(name: str) -> str:
+    return "".join(each if each.isprintable() else " " for each in name)

@@ -32,6 +32,8 @@ th span { display: inline-block; max-width: 22em; overflow-wrap: break-word }
 .key { display: flex; flex-wrap: wrap; gap: 2px 14px; align-items: center; font-size: 14px }
 figure { margin: 0 }
 figcaption { display: flex; flex-wrap: wrap; justify-content: space-between; gap: 0 12px }
+figcaption small { font-size: 12px }
+#curves figcaption > * { width: 100%; min-height: 1.45em; padding-left: 12px }
 figure svg { width: 100%; display: block; font-size: 11px }
 .stack { position: relative }
 .stack img { width: 100%; display: block }

@@ -24,7 +24,7 @@ class ResultPicture(Callback):
         shown = excerpts(pl_module, trainer.datamodule)  # type: ignore[attr-defined]
         sheet = Sheet(len(shown), len(_PANELS), side=3.5)
         for axes, (role, layers) in zip(sheet.panels, shown.items(), strict=True):
-            draw_layers(axes, layers, [by for by in _PANELS if by in layers.colourings], 560)
+            draw_layers(axes, layers, _PANELS[: 3 if layers.truth is None else 4], 560)
             axes[0].set_title(_TITLES[role])
         sheet.add_classes(pl_module.known_spec.classes)
         sheet.save(Path(trainer.default_root_dir, PICTURE))

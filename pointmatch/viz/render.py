@@ -3,12 +3,9 @@
 import numpy as np
 from scipy import ndimage
 
-from pointmatch.viz.layers import Layers
-
 _YAW, _PITCH = np.radians(32), np.radians(52)
 _RIGHT = np.array([np.cos(_YAW), -np.sin(_YAW), 0])
 AHEAD = np.array([np.sin(_YAW) * np.cos(_PITCH), np.cos(_YAW) * np.cos(_PITCH), -np.sin(_PITCH)])
-MARKS = 1000  # clicks that are drawn, at most
 _FEW = 500  # points, of which none is cut away
 
 
@@ -50,11 +47,8 @@ class Camera:
         on_white = np.concatenate([colours, np.ones((1, 3))], dtype=np.float32)
         return on_white.take(self._rows, axis=0) * self._light
 
-    def marks(self, layers: Layers) -> tuple[np.ndarray, np.ndarray]:
-        """The (K, 2) pixels of the clicks, and their labels."""
-        some = slice(None, None, len(layers.clicks) // (MARKS + 1) + 1)
-        pixels = self.project(layers.clicks[some])[:, :2]
-        return pixels.clip(0, self._rows.shape[::-1]), layers.click_labels[some]
+    def pixels(self, xyz: np.ndarray) -> np.ndarray:  # (K, 2), at the edge if beyond it
+        return self.project(xyz)[:, :2].clip(0, self._rows.shape[::-1])
 
 
 def unhidden(xyz: np.ndarray) -> np.ndarray:  # (N,) bool

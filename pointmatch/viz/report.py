@@ -107,9 +107,10 @@ def _pictures(role: str, layers: Layers) -> list[Element]:
         image = tag("img", src=_jpeg(pixels), alt=f"{painting.title} of {layers.name}")
         stack = tag("div", image, class_="stack")
         if by == "clicks":
+            places, colours = layers.marks()
             marks = (
-                tag("circle", cx=f"{x:.0f}", cy=f"{y:.0f}", r=6, fill=css(palette[label]))
-                for (x, y), label in zip(*camera.marks(layers), strict=True)
+                tag("circle", cx=f"{x:.0f}", cy=f"{y:.0f}", r=7, fill=css(colour))
+                for (x, y), colour in zip(camera.pixels(places), colours, strict=True)
             )
             box = f"0 0 {pixels.shape[1]} {pixels.shape[0]}"
             stack.append(tag("svg", *marks, viewBox=box, stroke="#000"))
