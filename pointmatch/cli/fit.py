@@ -24,6 +24,8 @@ FLAGS = {
     "--trainer.default_root_dir": ("RUN", "the run's folder; by default a new one under runs/"),
     "--trainer.max_steps": ("STEPS", "the length of the run"),
     "--trainer.max_time": ("DD:HH:MM:SS", "fit the schedule into this time, if that is shorter"),
+    "--wandb": ("[PROJECT]", "log to Weights & Biases too; without it, nothing leaves the machine"),
+    "--print_sweep": ("NAME", "print a W&B sweep of this fit: thresholds, weight or schedule"),
     "--seed_everything": ("SEED", "0 by default"),
 }
 
@@ -40,12 +42,18 @@ def add_arguments(parser: ArgumentParser, flags: dict[str, tuple[str, str]] = FL
 def run(args: Namespace) -> None:
     from pointmatch.cli.folds import fit_folds
     from pointmatch.cli.lightning import Command
-    from pointmatch.cli.runs import fit
+    from pointmatch.cli.runs import fit, folder_of
+    from pointmatch.cli.sweeps import sweep_for
     from pointmatch.datasets.folds import FoldedDataModule
 
-    command = Command(args.flags)
+    own = ArgumentParser("pl fit", add_help=False, allow_abbrev=False)
+    own.add_argument("--print_sweep", nargs="?", const="")
+    known, flags = own.parse_known_args(args.flags)
+    command = Command(flags)
     data = command.datamodule
-    if isinstance(data, FoldedDataModule) and data.fold == "all" and not command.config.ckpt_path:
+    if known.print_sweep is not None:
+        print(sweep_for(known.print_sweep, command), end="")
+    elif isinstance(data, FoldedDataModule) and data.fold == "all" and not command.config.ckpt_path:
         fit_folds(command, len(data.sizes))
     else:
-        fit(command)
+        fit(command, folder_of(command))

@@ -7,8 +7,11 @@ from pytorch_lightning.utilities import rank_zero_only
 
 from pointmatch.cli import runs
 from pointmatch.cli.lightning import Command
+from pointmatch.cli.settings import MODEL, SCORES, require_same_settings
+from pointmatch.cli.tracking import Tracking
 from pointmatch.inference.scores import Scores
 from pointmatch.viz.tables import print_scores
+from pointmatch.viz.wandb_media import confusion_chart
 
 
 def fit_folds(command: Command, folds: int) -> None:
@@ -19,16 +22,26 @@ def fit_folds(command: Command, folds: int) -> None:
     for number, folder in enumerate(folders, start=1):
         flags = [*command.flags, f"--data.fold={number}", f"--trainer.default_root_dir={folder}"]
         say(f"Fold {number} of {folds}", flush=True)
-        if not (folder / runs.MODEL).exists():
-            runs.fit(Command(flags))
+        if not (folder / MODEL).exists():
+            runs.fit(Command(flags), folder, group=str(run))
             continue
-        runs.require_same_settings(folder, Command(flags), same_length=True)
+        require_same_settings(folder, Command(flags), same_length=True)
         say(f"{folder} is finished.")
-        if not (folder / runs.SCORES).exists():
-            runs.evaluate(Command([*flags, f"--ckpt_path={folder / runs.MODEL}"]), "val", folder)
+        if not (folder / SCORES).exists():
+            runs.evaluate(Command([*flags, f"--ckpt_path={folder / MODEL}"]), "val", folder)
     if rank_zero_only.rank == 0:  # type: ignore[attr-defined]
-        pooled = reduce(add, (Scores.load(folder / runs.SCORES) for folder in folders))
-        pooled.save(run / runs.SCORES)
+        pooled = reduce(add, (Scores.load(folder / SCORES) for folder in folders))
+        pooled.save(run / SCORES)
+        _log_pooled(Tracking(command, run, group=str(run)), pooled)
         print(f"All {folds} folds, pooled")
         print_scores(pooled)
-        print("Saved", run / runs.SCORES)
+        print("Saved", run / SCORES)
+
+
+def _log_pooled(tracking: Tracking, scores: Scores) -> None:
+    """Beside the folds' W&B runs. In a sweep all share the trial's, whose score is the last."""
+    with tracking.wandb_run():
+        if tracking.wandb is not None:
+            figures = scores.overall() | {f"iou/{name}": iou for name, iou in scores.iou.items()}
+            figures["confusion"] = confusion_chart(scores)
+            tracking.wandb.log_metrics({f"val/{name}": value for name, value in figures.items()})

@@ -1,8 +1,10 @@
 """LightningCLI, with shipped configs found by name and flags that count in any order."""
 
 import argparse
+import inspect
 import json
 import logging
+import pkgutil
 import re
 import sys
 import warnings
@@ -11,6 +13,7 @@ from typing import Any
 from pytorch_lightning.cli import LightningArgumentParser, LightningCLI
 
 from pointmatch.cli.configs import class_of, config_chain
+from pointmatch.cli.trials import parsable
 from pointmatch.datasets.module import SceneDataModule
 from pointmatch.errors import InputError
 from pointmatch.methods.checkpoints import read_checkpoint
@@ -61,7 +64,7 @@ class Command(LightningCLI):
                 SceneDataModule,
                 subclass_mode_model=True,
                 subclass_mode_data=True,
-                args=_in_order_of_precedence(flags),
+                args=_in_order_of_precedence(list(map(parsable, flags))),
                 run=False,
                 parser_class=_Parser,
                 save_config_callback=None,
@@ -82,6 +85,18 @@ class Command(LightningCLI):
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         parser.add_argument("--ckpt_path", type=str | None, help="To resume from, or to score.")
+        parser.add_argument(
+            "--wandb",
+            type=bool | str | None,
+            nargs="?",
+            const=True,
+            help="Log to Weights & Biases too, in this project if one is named.",
+        )
+
+    @property
+    def settings(self) -> str:
+        """Every one, as YAML that `--config` takes."""
+        return self.parser.dump(self.config, skip_unset=False)
 
     def instantiate_classes(self) -> None:
         try:
@@ -103,17 +118,29 @@ def _in_order_of_precedence(flags: list[str]) -> list[str]:
     ordered = [f"--{part}={name}" for part, name in _USUAL.items()]
     ordered += [f"--config={config.argument}" for config in configs]
     if known.ckpt_path is not None:
-        checkpoint = read_checkpoint(known.ckpt_path)
-        method = method_of(checkpoint, known.ckpt_path)
-        model = {
-            "class_path": f"pointmatch.{method.__name__}",
-            "init_args": checkpoint["hyper_parameters"] | {"engine": "auto"},
-        }
+        model = _stored_model(known.ckpt_path, class_of("model", configs))
         ordered += [f"--ckpt_path={known.ckpt_path}", f"--model={json.dumps(model)}"]
     for part, name in _USUAL.items():
         if rest[-1:] == [f"--{part}.help"]:  # else it explains the base class, which has no flags
             rest.append(class_of(part, configs) or name)
     return ordered + rest
+
+
+def _stored_model(path: str, named: str | None) -> dict[str, Any]:
+    """Its class is the checkpoint's method, unless a config names a subclass of that."""
+    checkpoint = read_checkpoint(path)
+    method = method_of(checkpoint, path)
+    settings = checkpoint["hyper_parameters"] | {"engine": "auto"}
+    try:
+        own = pkgutil.resolve_name(named) if named else method
+    except (ImportError, AttributeError, ValueError):  # the parser will say so
+        own = method
+    if own is method or not (isinstance(own, type) and issubclass(own, method)):
+        return {"class_path": f"pointmatch.{method.__name__}", "init_args": settings}
+    taken = inspect.signature(own).parameters
+    if all(each.kind != each.VAR_KEYWORD for each in taken.values()):
+        settings = {name: value for name, value in settings.items() if name in taken}
+    return {"class_path": named, "init_args": settings}
 
 
 def _quiet_lightning() -> None:

@@ -76,7 +76,9 @@ def trial(sweep, run_id, values):
         with mock.patch.object(wandb_agent, "AgentProcess") as process:
             arguments = {name: {"value": value} for name, value in values.items()}
             agent._command_run({"run_id": run_id, "program": None, "args": arguments})
-    return process.call_args.kwargs["command"], process.call_args.kwargs["env"]
+    given = process.call_args.kwargs
+    given["env"].pop("WANDB_SERVICE", None)  # as AgentProcess does
+    return given["command"], given["env"]
 
 
 @contextmanager
