@@ -7,13 +7,19 @@ PEERS_PYTHON ?= PYENV_VERSION=3.13 python3.13
 BIN := .venv/bin
 PEERS := .venv-peers/bin
 
-.PHONY: demo test lint peers bench-engines test-gpu bench-gpu
+.PHONY: demo test test-full docs lint peers bench-engines test-gpu bench-gpu
 
 demo: .venv/installed
 	$(BIN)/pl fit --config demo.yaml
 
 test: .venv/dev
 	$(BIN)/pytest
+
+test-full: .venv/dev
+	$(BIN)/pytest -m ''
+
+docs: .venv/dev
+	$(BIN)/mkdocs build --strict
 
 lint: .venv/dev
 	$(BIN)/ruff check .

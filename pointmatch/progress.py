@@ -1,5 +1,6 @@
 """The progress bar of loops over files."""
 
+import os
 from collections.abc import Iterable
 
 
@@ -11,5 +12,6 @@ def with_progress[Item](
     from rich.progress import track
 
     console = Console(stderr=True)
-    shown = console.is_terminal or console.is_jupyter
+    first = os.environ.get("LOCAL_RANK", "0") == "0"  # the bars of two ranks would mingle
+    shown = first and (console.is_terminal or console.is_jupyter)
     return track(items, description, total, console=console, transient=True) if shown else items

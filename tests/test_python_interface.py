@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings(
 
 def fit(model, steps=3, **settings):
     trainer = pl.Trainer(max_steps=steps, accelerator="cpu", enable_progress_bar=False)
-    trainer.fit(model, ScanDataModule(train="train", clicks="clicks", **settings))
+    trainer.fit(model, ScanDataModule(**{"train": "train", "clicks": "clicks"} | settings))
     return trainer
 
 

@@ -5,7 +5,18 @@ import io
 import sys
 from collections.abc import Sequence
 
-from pointmatch.cli import fit, predict, prepare, score, submission, suggest, test, validate, view
+from pointmatch.cli import (
+    fit,
+    label,
+    predict,
+    prepare,
+    score,
+    submission,
+    suggest,
+    test,
+    validate,
+    view,
+)
 from pointmatch.errors import InputError, message_of
 
 
@@ -17,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
     by_lightning = {"fit": fit, "validate": validate, "test": test, "prepare": prepare}
     modules = by_lightning | {"predict": predict, "score": score, "suggest": suggest}
-    modules |= {"view": view, "submission": submission}
+    modules |= {"label": label, "view": view, "submission": submission}
     for name, module in modules.items():
         module.add_arguments(
             commands.add_parser(

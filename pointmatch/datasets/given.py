@@ -1,7 +1,6 @@
 """Scans and clicks as Python hands them to a data module."""
 
 import hashlib
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -21,7 +20,7 @@ Clicks = str | Path | Sequence[Any] | Mapping[str, Any]
 
 def as_files(scans: Any, cache: Path) -> str | Path | dict[str, Path] | None:
     """Scans that have no file get one in the cache, where every rank and loader finds it."""
-    if scans is None or isinstance(scans, str | os.PathLike):
+    if scans is None or isinstance(scans, str | Path):
         return scans
     if isinstance(scans, Mapping):
         named = [(str(name), _file_of(each, cache)) for name, each in scans.items()]
@@ -69,7 +68,7 @@ def _click(row: Any, place: str) -> Click:
 
 
 def _file_of(given: Any, cache: Path) -> Path:
-    if isinstance(given, str | os.PathLike):
+    if isinstance(given, str | Path):
         return Path(given).expanduser()
     scan = as_scan(given)
     if not isinstance(scan.source, ArraySource):

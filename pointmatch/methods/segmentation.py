@@ -1,6 +1,5 @@
-"""What every method shares: its input, its schedule, validation, prediction and checkpoints."""
+"""What every method shares: its schedule, validation and prediction."""
 
-import inspect
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,51 +7,29 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from pytorch_lightning import LightningModule
 from pytorch_lightning.callbacks import Timer
 from torch import Tensor, nn
 
 from backbones.engines import EngineError, choose_engine
 from pointmatch.datasets.parts import Preparation
 from pointmatch.datasets.scene import Scene
-from pointmatch.datasets.spec import InputSpec
 from pointmatch.datasets.truth import Evaluation
 from pointmatch.errors import InputError
 from pointmatch.inference.classifying import Prediction, labels_of, point_probabilities
-from pointmatch.inference.scores import Scores, confusion_matrix, right_voxels
-from pointmatch.io.classes import Classes
-from pointmatch.io.files import PathLike, as_scan
+from pointmatch.io.files import as_scan
 from pointmatch.io.units import UnitName, metres_in
-from pointmatch.methods.checkpoints import FORMAT, KEY, implied_settings, own_entry
 from pointmatch.methods.devices import taking_turns
 from pointmatch.methods.guard import FiniteGuard
-from pointmatch.methods.own_parts import name_of, require_named
 from pointmatch.methods.schedules import rate_factor
-from pointmatch.methods.start import Start
+from pointmatch.methods.stored import StoredModule
+from pointmatch.methods.validation import Validation
 from pointmatch.ranks import Ranks
-from pointmatch.superpoints.purity import pure_points
 
 
-class SegmentationModule(LightningModule):
+class SegmentationModule(StoredModule):
     """A method supplies `build`, `training_step`, `probabilities` and its optimiser's settings."""
 
-    method: ClassVar[str]  # its name in checkpoints
     needs_graph: ClassVar[bool] = False
-    shaping: ClassVar[tuple[str, ...]] = ()  # the settings that decide its layers
-    hparams: Any
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.spec: InputSpec | None = None  # from the data module, or from a checkpoint
-        self.progress = 0.0  # of the run, from 0 to 1; every schedule reads it
-        self.scores: Scores | None = None  # of the present weights, once they are validated
-        self.parts: dict[str, Any] = {}  # the user's own, by their argument
-        self.start: Start | None = None
-        self._returning = False
-
-    def build(self, spec: InputSpec) -> None:
-        """Make the layers, whose sizes depend on the data."""
-        raise NotImplementedError
 
     def probabilities(self, scene: Scene, fast: bool = False) -> Tensor:
         """(M, C) on the CPU, for the thinned points of a whole scene."""
@@ -66,16 +43,6 @@ class SegmentationModule(LightningModule):
     def margin(self) -> int:
         """The voxels around a point that its answer depends on, but for a rare few."""
         return 64
-
-    @property
-    def known_spec(self) -> InputSpec:
-        if self.spec is None:
-            raise InputError("The model is untrained. Fit it, or load one with load_model.")
-        return self.spec
-
-    @property
-    def classes(self) -> Classes:
-        return self.known_spec.classes
 
     def preparation(self, fast: bool = False, unit: UnitName | None = None) -> Preparation:
         spec = self.known_spec
@@ -179,97 +146,25 @@ class SegmentationModule(LightningModule):
         self.progress = min(progress, 1.0)
 
     def on_validation_epoch_start(self) -> None:
-        classes = len(self.known_spec.classes)
-        self._confusion = np.zeros((classes, classes + 1), np.int64)
-        self._counts = np.zeros(3, np.int64)  # pure points, right voxels, and scored voxels
+        self._validation = Validation(self.known_spec, self.trainer)
 
     def validation_step(self, batch: Evaluation, batch_idx: int) -> None:
-        if not batch.counts:
-            return
-        scene, classes = batch.scene, len(self._confusion)
-        predicted = labels_of(self.probabilities(scene).numpy())[scene.rows]
-        self._confusion += confusion_matrix(batch.truth, predicted, classes)
-        self._counts[0] += pure_points(scene.superpoints[scene.rows], batch.truth, classes)
-        if width := getattr(self.trainer.datamodule, "scored_voxel", None):  # type: ignore[attr-defined]
-            cells = np.floor(scene.points * (self.known_spec.voxel_size / width)).astype(np.int64)
-            self._counts[1:] += right_voxels(cells[scene.rows], batch.truth, predicted)
+        if batch.counts:
+            labels = labels_of(self.probabilities(batch.scene).numpy())
+            self._validation.add(batch, labels[batch.scene.rows])
 
     def on_validation_epoch_end(self) -> None:
-        counts = torch.tensor(np.append(self._confusion, self._counts), device=self.device)
-        *flat, pure, right, voxels = self.trainer.strategy.reduce(counts, reduce_op="sum").tolist()
-        if self.trainer.sanity_checking or not any(flat):
+        scores = self._validation.scores()
+        if self.trainer.sanity_checking or scores is None:
             return
-        purity = 100 * pure / sum(flat)
-        scores = self.scores = Scores(
-            self.known_spec.classes.names,
-            np.reshape(flat, self._confusion.shape),
-            purity,
-            getattr(self.trainer.datamodule, "scores_every_class", False),  # type: ignore[attr-defined]
-            100 * right / voxels if voxels else None,
-        )
-        split = "test" if self.trainer.testing else "val"
-        figures = scores.overall() | {"superpoint_purity": purity}
+        self.scores, split = scores, "test" if self.trainer.testing else "val"
+        figures = scores.overall() | {"superpoint_purity": scores.purity or 0.0}
         for name, value in (figures | {f"iou/{k}": iou for k, iou in scores.iou.items()}).items():
             # Every rank holds the same totals. Saying so spares Lightning's advice to synchronise.
             self.log(f"{split}/{name}", value, name == "miou", sync_dist=True, reduce_fx="max")
 
     on_test_epoch_start, on_test_epoch_end = on_validation_epoch_start, on_validation_epoch_end
     test_step = validation_step
-
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint[KEY] = self._entry()
-
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        entry = own_entry(checkpoint)
-        self.require_parts(entry, self._trainer is not None and self.trainer.state.fn == "fit")
-        if self.spec is None:  # `load_from_checkpoint` reads the file itself
-            self.hparams.update(implied_settings(checkpoint))
-        self._adopt(InputSpec.from_dict(entry["spec"]))
-        self.progress, self.scores = entry["progress"], None
-        weights = checkpoint["state_dict"]
-        for key in [key for key in weights if key.startswith("extra_loss.")]:
-            if "extra_loss" not in self.parts:
-                del weights[key]
-
-    def require_parts(self, entry: dict[str, Any], training: bool) -> None:
-        """Those of the user's that a checkpoint was made with."""
-        require_named(entry.get("parts", {}), self._part_names(), training)
-
-    def teardown(self, stage: str) -> None:
-        self._returning = getattr(self.trainer.strategy, "_start_method", "popen") != "popen"
-
-    def state_dict(self, *args: Any, **kwargs: Any) -> dict[str, Any]:  # type: ignore[override]
-        """It is all that a notebook gets back from its ranks, and its own model has no layers."""
-        state = super().state_dict(*args, **kwargs)
-        if self._returning:
-            state[KEY] = self._entry() | {"scores": self.scores and self.scores.to_json()}
-        return state
-
-    def load_state_dict(self, state_dict: Any, *args: Any, **kwargs: Any) -> Any:
-        if entry := state_dict.get(KEY):
-            self._adopt(InputSpec.from_dict(entry["spec"]))
-            self.progress = entry["progress"]
-            self.scores = entry["scores"] and Scores.from_json(entry["scores"])
-            del state_dict[KEY]
-        return super().load_state_dict(state_dict, *args, **kwargs)
-
-    def _entry(self) -> dict[str, Any]:
-        return {
-            "format": FORMAT,
-            "method": self.method,
-            "spec": self.known_spec.to_dict(),
-            "progress": self.progress,
-            "parts": self._part_names(),
-        }
-
-    def _part_names(self) -> dict[str, str]:
-        names = {kind: name_of(part) for kind, part in self.parts.items()}
-        if "backbone" in names:  # what made it may have no name
-            names["backbone"] = name_of(self._modules.get("backbone"))
-        methods = (getattr(type(self), name) for name in ("build", "forward", "probabilities"))
-        if any(not each.__module__.startswith("pointmatch.") for each in methods):
-            names["model"] = name_of(self)  # a subclass that predicts in its own way
-        return names
 
     @property
     def ranks(self) -> Ranks:
@@ -285,34 +180,6 @@ class SegmentationModule(LightningModule):
                 f"The ranks have different engines: {', '.join(found)}. Mend the machine that"
                 " warned of its engine, or train with --model.engine reference."
             )
-
-    def _adopt(self, spec: InputSpec) -> None:
-        if self.spec is None:
-            self.spec = spec
-            self.build(spec)
-            self.to(self.device, self.dtype)
-        elif spec != self.spec:
-            raise InputError(
-                f"The checkpoint was trained on {spec.to_dict()}, but the data now gives"
-                f" {self.spec.to_dict()}."
-            )
-
-    def keep_settings(self, init_from: PathLike | None, **parts: Any) -> None:
-        """For the end of a method's `__init__`. Only plain values go into checkpoints."""
-        self.parts = {
-            kind: part for kind, part in parts.items() if not isinstance(part, str | None)
-        }
-        for kind, part in self.parts.items():
-            if not callable(part):
-                raise InputError(f"{kind} must be a class, a function or a module, not {part!r}.")
-        left_out = [kind for kind, part in parts.items() if not isinstance(part, str)]
-        frame = inspect.currentframe()
-        self.save_hyperparameters(ignore=[*left_out, "init_from"], frame=frame and frame.f_back)
-        # NumPy's numbers, as a sweep gives them, would not load with `weights_only=True`.
-        self.hparams.update({k: np.asarray(value).tolist() for k, value in self.hparams.items()})
-        if init_from is not None:
-            self.start = Start(init_from, self)
-            self.hparams.update(self.start.shape)
 
     @contextmanager
     def engine_errors(self) -> Iterator[None]:

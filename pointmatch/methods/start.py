@@ -9,14 +9,14 @@ from pointmatch.io.files import PathLike
 from pointmatch.methods.checkpoints import KEY, read_checkpoint
 
 if TYPE_CHECKING:
-    from pointmatch.methods.segmentation import SegmentationModule
+    from pointmatch.methods.stored import StoredModule
 
 _PER_CLASS = ("head.", "point_head.out.")  # a row for each class
 _ANEW = ("shares", "attention.", "extra_loss.")  # they serve training alone
 
 
 class Start:
-    def __init__(self, path: PathLike, model: "SegmentationModule") -> None:
+    def __init__(self, path: PathLike, model: "StoredModule") -> None:
         checkpoint = read_checkpoint(path)
         if (method := checkpoint[KEY]["method"]) != model.method:
             raise InputError(
@@ -32,7 +32,7 @@ class Start:
             if own != value and name in usual and own != _plain(usual[name].default):
                 raise InputError(f"{path} has {name} {value}, not {own}. Leave {name} out.")
 
-    def load_into(self, model: "SegmentationModule") -> None:
+    def load_into(self, model: "StoredModule") -> None:
         spec, state = model.known_spec, model.state_dict()
         if spec.features != self.spec.features:
             raise InputError(

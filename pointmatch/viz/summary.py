@@ -31,10 +31,10 @@ def describe_data(data: SceneDataModule) -> str:
 
 
 def describe_outcomes(
-    outcomes: Sequence[Outcome], others: Sequence[Path], classes: Classes, output: Path
+    outcomes: Sequence[Outcome], others: Sequence[str], classes: Classes, output: Path
 ) -> str:
     good = [each for each in outcomes if not each.error]
-    lines = [f"{path} is skipped: it holds no scan." for path in others]
+    lines = [f"Skipped: {why}" for why in others]
     for each in good:
         if each.copy.name != each.scan.name:
             lines.append(f"{each.scan} comes back as {each.copy.name}: its format holds no class.")

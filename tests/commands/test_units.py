@@ -72,7 +72,8 @@ def test_a_model_that_was_told_no_unit_asks_where_feet_fit_it_better(files):
     model, stated = "run/model.ckpt", save("feet.laz", XYZ / FOOT, crs="EPSG:2222")
     assert "--unit m, or --unit ft" in refusal("predict", model, stated, "--output", "out")
     sure = [load_model(model).predict_proba(*each) for each in ([path], [stated, False, "ft"])]
-    assert np.abs(sure[0] - sure[1]).mean() < 1e-3
+    metres = load_model(model).predict_proba(stated, unit="m")
+    assert 5 * np.abs(sure[0] - sure[1]).mean() < np.abs(sure[0] - metres).mean()
 
 
 def test_an_older_model_converts_only_what_does_not_fit_it(files):

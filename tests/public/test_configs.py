@@ -83,6 +83,7 @@ EXPECTED |= {
     for share in shares
 } | {"sspc_s3dis_1pt": SSPC | {"batch_size": 4, "fold": 5, "labels": "1-per-block"}}
 SHAPE_NO_RESULT = {"engine", "root", "num_workers", "prepare_workers", "cache_dir"}
+SHAPE_NO_RESULT |= {"backbone", "view_a", "view_b", "extra_loss", "scheduler", "init_from"}  # unset
 
 
 def printed_settings(capsys, *flags):
