@@ -44,7 +44,8 @@ def run(args: Namespace) -> None:
         raise InputError(f"{args.scan} is a folder. Name one scan in it.")
     scan, model = open_scan(args.scan), None
     classes = None if args.classes is None else Classes.parse(args.classes)
-    open3d = None if png else require_window()
+    if png is None:
+        require_window()
     if args.model is not None:
         from pointmatch.methods.devices import best_device
         from pointmatch.methods.loading import load_model
@@ -58,4 +59,4 @@ def run(args: Namespace) -> None:
         plot_layers(layers, args.color).save(png)
         print("Saved", png)
     else:
-        show(open3d, layers, args.color)
+        show(layers, args.color)

@@ -17,7 +17,7 @@ _NAMED = {
     "c9a66b": "ground, floor, terrain",
     "2e9e44": "vegetation, high vegetation, plant",
     "d9483b": "building, roof, chair",
-    "8e6bc4": "other, unclassified, misc, clutter, other furniture, sofa",
+    "8e6bc4": "other, unclassified, misc, sofa",
     "b3dc5c": "low vegetation, grass, bookshelf, bookcase, shelf",
     "62c985": "medium vegetation, shrub, shower curtain",
     "14632e": "tree, toilet",
@@ -35,7 +35,7 @@ _NAMED = {
     "8f1447": "traffic sign, sink",
     "858a1c": "other ground, bathtub",
     "5b21d9": "motorcycle, high noise",
-    "ff8f80": "bicyclist",
+    "ff8f80": "bicyclist, clutter, other furniture",
     "2b2233": "motorcyclist",
 }
 _VIRIDIS = ("440154", "3b528b", "21918c", "5ec962", "fde725")

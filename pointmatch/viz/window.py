@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Sequence
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -20,27 +21,19 @@ _INSTEAD = "--png FILE saves a picture without it."
 _WIDTH, _HEIGHT = 1200, 800
 
 
-def require_window() -> Any:
-    """Open3D, once a window is known to open: a prediction should not be made in vain."""
+def require_window() -> None:
+    """Before a prediction is made in vain. It opens none: Triton would crash after Mesa loads."""
     if sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
         raise InputError(f"There is no display for a window. {_INSTEAD}")
-    try:
-        import open3d
-    except (ImportError, OSError) as error:
-        if getattr(error, "name", None) == "open3d":
-            raise InputError(
-                f"The window needs Open3D: pip install 'pointmatch[view]'. {_INSTEAD}"
-            ) from error
-        raise InputError(f"Open3D cannot be loaded: {error}. {_INSTEAD}") from error
-    open3d.utility.set_verbosity_level(open3d.utility.VerbosityLevel.Error)
-    _open(open3d, "", visible=False).destroy_window()
-    return open3d
+    if find_spec("open3d") is None:
+        raise InputError(f"The window needs Open3D: pip install 'pointmatch[view]'. {_INSTEAD}")
 
 
-def show(open3d: Any, layers: Layers, wanted: Sequence[str]) -> None:
+def show(layers: Layers, wanted: Sequence[str]) -> None:
     """Until it is closed. The keys from 1 choose what the points are coloured by."""
     offered = layers.colourings
     painting = layers.paint(wanted[0] if wanted else "class" if "class" in offered else "colour")
+    open3d, window = _open(printable(layers.name))
     vectors, centre = open3d.utility.Vector3dVector, np.median(layers.points, axis=0)
     points = layers.points - centre  # OpenGL's float32 would round map coordinates
     low, high = np.quantile(points, [0.001, 0.999], axis=0)
@@ -49,8 +42,7 @@ def show(open3d: Any, layers: Layers, wanted: Sequence[str]) -> None:
     cloud.estimate_normals(open3d.geometry.KDTreeSearchParamKNN(12))
     light = 0.65 + 0.35 * np.abs(np.asarray(cloud.normals) @ (0.36, 0.48, 0.8))[:, None]
     cloud.normals = vectors()  # Open3D's own lights would change the hues
-    window, console = _open(open3d, printable(layers.name)), Console(highlight=False)
-    opened, cut = unhidden(points), False
+    console, opened, cut = Console(highlight=False), unhidden(points), False
 
     def update() -> bool:
         rows = opened if cut else slice(None)
@@ -94,11 +86,18 @@ def show(open3d: Any, layers: Layers, wanted: Sequence[str]) -> None:
         window.destroy_window()
 
 
-def _open(open3d: Any, title: str, visible: bool = True) -> Any:
+def _open(title: str) -> tuple[Any, Any]:
+    if os.getenv("DISPLAY"):  # else GLFW tries Wayland first, and complains
+        os.environ["XDG_SESSION_TYPE"] = "x11"
+    try:
+        import open3d
+    except (ImportError, OSError) as error:
+        raise InputError(f"Open3D cannot be loaded: {error}. {_INSTEAD}") from error
+    open3d.utility.set_verbosity_level(open3d.utility.VerbosityLevel.Error)
     window = open3d.visualization.VisualizerWithKeyCallback()
-    if not window.create_window(title, _WIDTH, _HEIGHT, visible=visible):
+    if not window.create_window(title, _WIDTH, _HEIGHT):
         raise InputError(f"No window opens: the display is absent, or has no OpenGL. {_INSTEAD}")
-    return window
+    return open3d, window
 
 
 def _balls(open3d: Any, layers: Layers, centre: np.ndarray, radius: float) -> Any:
