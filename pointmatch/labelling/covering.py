@@ -6,22 +6,28 @@ This is greedy facility location, as in "uncertainty herding" (Bae et al., 2025)
 import numpy as np
 
 DIMENSIONS = 24
-WIDTH = 0.5  # of the likeness of two places, as a share of the typical distance between any two
 DRAWN = 3_000  # places that are compared with each other at once
 BATCH = 100  # chosen from one such draw
 
 
 def embedded(descriptions: np.ndarray) -> np.ndarray:  # (P, D) -> (P, DIMENSIONS) float32
-    """Their principal components, in which a distance of 1 is a fair likeness."""
+    """Their principal components, in which two places typically lie 1 apart."""
     even = (descriptions - descriptions.mean(axis=0)) / (descriptions.std(axis=0) + 1e-3)
-    variances, axes = (each[..., -DIMENSIONS:] for each in np.linalg.eigh(even.T @ even))
+    found = np.linalg.eigh((even.T @ even).astype(float))
+    variances, axes = (each[..., -DIMENSIONS:] for each in found)
     typical = np.sqrt(2 * variances.sum() / len(even))
-    return (even @ axes / (WIDTH * typical + 1e-6)).astype(np.float32)
+    return (even @ axes / (typical + 1e-6)).astype(np.float32)
 
 
 def likeness(a: np.ndarray, b: np.ndarray) -> np.ndarray:  # (A, E), (B, E) -> (A, B) from 0 to 1
     squares = (a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T
     return np.exp(-squares.clip(0, 60))
+
+
+def crowding(places: np.ndarray, masses: np.ndarray) -> np.ndarray:  # (P,)
+    """The share of all points that are like each place. A stray point counts as a rare kind."""
+    some = np.random.default_rng(0).choice(len(places), (5, BATCH), p=masses / masses.sum())
+    return np.mean([likeness(places[rows], places).mean(axis=0) for rows in some], axis=0) + 1e-3
 
 
 def cover(
@@ -40,7 +46,7 @@ def cover(
         # Drawn by their need, the targets all count alike, and rare things are among them.
         chances = needs / needs.sum() + 1e-12
         targets = rng.choice(len(places), DRAWN, p=chances / chances.sum())
-        odds = chances * fitness / rng.exponential(size=len(places))
+        odds = chances * fitness / (1 - rng.random(len(places)))
         rows = np.argsort(-odds)[: min(DRAWN, np.count_nonzero(fitness))]
         alike = likeness(places[rows], places[targets])
         wanted = min(BATCH, count - len(chosen))
@@ -52,10 +58,14 @@ def cover(
 
 def _greedy(alike: np.ndarray, covered: np.ndarray, fitness: np.ndarray, count: int) -> list[int]:
     """A gain can only fall, so only the highest needs to be worked out anew."""
-    gains, chosen = fitness * (alike - covered).clip(0).sum(axis=1), list[int]()
+
+    def gain(rows: int | slice) -> np.ndarray:  # where all is covered, the fittest win
+        return fitness[rows] * ((alike[rows] - covered).clip(0).sum(axis=-1) + 1e-3)
+
+    gains, chosen = gain(slice(None)), list[int]()
     while len(chosen) < count:
         best = int(gains.argmax())
-        gains[best] = fitness[best] * (alike[best] - covered).clip(0).sum()
+        gains[best] = gain(best)
         if gains[best] >= gains.max():
             covered, gains[best] = np.maximum(covered, alike[best]), -1
             chosen.append(best)

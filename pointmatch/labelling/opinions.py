@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-TREES = 200
+TREES = 128
 
 
 class Opinions(NamedTuple):

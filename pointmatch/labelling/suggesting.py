@@ -1,35 +1,31 @@
 """Where to click next, and which clicks to look at again."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from os import PathLike as AnyPath
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from statistics import mode
+from typing import Any
 
 import numpy as np
 
-from pointmatch.datasets import survey
-from pointmatch.datasets.parts import BLOCK, Preparation
-from pointmatch.datasets.records import records_of
-from pointmatch.datasets.spec import InputSpec
+from pointmatch.datasets.cache import cache_folder
+from pointmatch.datasets.given import Clicks, Scans, as_files, listed_clicks
 from pointmatch.errors import InputError
 from pointmatch.io.classes import Classes
 from pointmatch.io.clicks import Click, require_checked
-from pointmatch.io.files import PathLike, open_scan
-from pointmatch.io.folders import by_stem, list_scans
-from pointmatch.io.units import UnitName, factors, metres_in, stated_unit
+from pointmatch.io.files import PathLike
+from pointmatch.io.folders import by_stem, find_scans, list_scans
+from pointmatch.io.units import UnitName
 from pointmatch.labelling.choosing import choose
+from pointmatch.labelling.looking import Looking
 from pointmatch.labelling.opinions import ask_forest
-from pointmatch.labelling.pool import Pool, Views, sample_scan
-from pointmatch.methods.devices import on_every_device, taking_turns
 from pointmatch.methods.loading import load_model
 from pointmatch.methods.segmentation import SegmentationModule
-from pointmatch.progress import with_progress
-from pointmatch.supervision.matching import click_labels, clicks_by_scan, match_clicks
-from pointmatch.threads import in_parallel
+from pointmatch.supervision.matching import click_labels, clicks_by_scan
 
-POOL = 40_000  # points from which the places are chosen
-DOUBTFUL = 0.25  # the chance of its own class, below which a click looks wrong
+MAX_COUNT = 10_000
+FEW = 3  # clicks of a class, below which they cannot vouch for each other
+MODEL_SHARE = 0.3  # beside the forest, as a network is sure even of what it has never seen
 
 
 @dataclass(frozen=True)
@@ -55,122 +51,79 @@ class Suggestions:
 
 
 def suggest(
-    scans: PathLike | Sequence[PathLike],
+    scans: Scans,
     count: int,
     model: SegmentationModule | PathLike | None = None,
-    clicks: PathLike | Mapping[str, Sequence[Click]] | None = None,
+    clicks: Clicks | None = None,
     unit: UnitName | None = None,
-    doubt_below: float = DOUBTFUL,
+    doubt_below: float = 0.2,
 ) -> Suggestions:
     """The `count` places that are most worth a click, and the doubtful clicks. Nothing is written.
 
     Args:
-        scans: A scan or a folder of scans, or several.
+        scans: Files and folders, or anything else that `ScanDataModule` takes.
         count: Of places, over all the scans.
         model: One that was trained on the clicks so far, or its checkpoint.
-        clicks: A folder with NAME.txt for the scan NAME.*, one such file, or the clicks by NAME.
+        clicks: Those so far, as `ScanDataModule` takes them.
         unit: That of the scans whose files state none.
-        doubt_below: A click is doubted if the chance of its class is lower than this.
+        doubt_below: A click is doubted if the other clicks give its class a lower chance.
     """
-    if not isinstance(count, int | np.integer) or count < 1:
-        raise InputError(f"count must be a whole number above 0, not {count!r}.")
-    paths = by_stem(list_scans([scans] if isinstance(scans, str | AnyPath) else scans)[0])
-    if not isinstance(clicks, Mapping | None):
-        clicks = clicks_by_scan(clicks, paths)
-    given = [list((clicks or {}).get(name, ())) for name in paths]
-    require_checked(click for own in given for click in own)
-    if isinstance(model, str | AnyPath):
+    if not isinstance(count, int | np.integer) or not 0 < count <= MAX_COUNT:
+        raise InputError(f"count must be a whole number from 1 to {MAX_COUNT:,}, not {count!r}.")
+    named = _named(scans)
+    paths, given = list(named.values()), _clicks_of(clicks, named)
+    if isinstance(model, str | os.PathLike):
         model = load_model(model)
-    files = list(paths.values())
-    preparation = _surveyed(files, unit) if model is None else model.preparation(unit=unit)
-    classes = _with_names(preparation.spec.classes, [c.name for own in given for c in own])
+    classes = _with_names(model and model.classes, [click.name for own in given for click in own])
+    looking = Looking(paths, given, classes, model, unit)
+    pool = looking.pool(count)
 
-    if model is None:
-        pool = _pool(files, given, classes, preparation, None, count)
-    else:
-        with model.evaluating():
-            answer = taking_turns(on_every_device(model), fast=False)
-            pool = _pool(files, given, classes, preparation, lambda s: answer(s)[None], count)
     rows = np.flatnonzero(pool.clicks >= 0)
     clicked = [given[pool.scans[row]][pool.clicks[row]] for row in rows]
-    labels = click_labels(clicked, classes)
-    answers, doubts = pool.answers, []
-    if answers.size:
-        answers = np.pad(answers, ((0, 0), (0, len(classes) - answers.shape[1])))
+    labels, answers, doubts = click_labels(clicked, classes), pool.answers, []
     if len(set(labels)) > 1:
-        forest = ask_forest(pool.descriptions, rows, labels, len(classes))
-        answers = (answers + forest.everywhere) / 2 if answers.size else forest.everywhere
-        for row, click, label, votes in zip(rows, clicked, labels, forest.of_others, strict=True):
-            if (chance := float(votes[label])) < doubt_below:
+        answers, of_others = ask_forest(pool.descriptions, rows, labels, len(classes))
+        if model is not None:  # the clicks may have a class that it lacks
+            answers *= 1 - MODEL_SHARE
+            answers[:, : len(model.classes)] += MODEL_SHARE * pool.answers
+        counts = np.bincount(labels)
+        for row, click, label, votes in zip(rows, clicked, labels, of_others, strict=True):
+            if (chance := float(votes[label])) < doubt_below and counts[label] >= FEW:
                 votes[label] = -1
                 guess = classes.names[votes.argmax()]
-                doubts.append(Doubt(files[pool.scans[row]], click, guess, chance))
+                doubts.append(Doubt(paths[pool.scans[row]], click, guess, chance))
 
     chosen = np.array(choose(pool, answers, count))
-    guesses = pool.answers if pool.answers.size else answers
-    xyz = _coordinates(files, pool.scans[chosen], pool.points[chosen])
-    places = [
-        Place(
-            files[pool.scans[row]],
-            int(pool.points[row]),
-            tuple(place),
-            classes.names[guesses[row].argmax()] if guesses.size else None,
-        )
-        for row, place in zip(chosen, xyz.tolist(), strict=True)
-    ]
+    numbers, points = pool.scans[chosen], pool.points[chosen]
+    guesses = (answers if model is None else pool.answers)[chosen]
+    names = [classes.names[each.argmax()] if each.size else None for each in guesses]
+    found = zip(numbers, points, looking.coordinates(numbers, points).tolist(), names, strict=True)
+    places = [Place(paths[n], int(point), tuple(xyz), name) for n, point, xyz, name in found]
     return Suggestions(places, sorted(doubts, key=lambda doubt: doubt.chance))
 
 
-def _surveyed(paths: list[Path], unit: UnitName | None) -> Preparation:
-    """As a fit would prepare them."""
-    unstated = metres_in(unit)
-    stated = [own.horizontal for path in paths if (own := stated_unit(open_scan(path)))]
-    metres = unstated or mode(stated or [1.0])
-    scans = map(open_scan, with_progress(paths, "Surveying scans"))
-    surveys = [survey.Survey.of(scan, factors(scan, metres, unstated)) for scan in scans]
-    chosen = survey.choose_voxel_size(surveys), survey.choose_features(surveys)
-    return Preparation(InputSpec(Classes((), ()), *chosen, level=True, unit=metres), unit=unstated)
+def _named(scans: Any) -> dict[str, Path]:
+    listed = scans if isinstance(scans, list | tuple) else [scans]
+    if listed and all(isinstance(each, str | os.PathLike) for each in listed):
+        return by_stem(list_scans(listed)[0])
+    return find_scans(as_files([] if scans is None else scans, cache_folder(None)) or {})
 
 
-def _with_names(classes: Classes, names: list[str]) -> Classes:
-    """The clicks may have a class that the model lacks."""
-    added = Classes.from_names(name for name in names if classes.index(name) is None)
-    return replace(classes, names=classes.names + added.names, codes=classes.codes + added.codes)
+def _clicks_of(clicks: Any, scans: dict[str, Path]) -> list[list[Click]]:
+    """Those of each scan. There may be none yet, and they may be `Click`s by the scan's name."""
+    if isinstance(clicks, str | os.PathLike):
+        clicks = clicks_by_scan(clicks, scans)
+    by_name = clicks if isinstance(clicks, Mapping) else {"": [] if clicks is None else clicks}
+    if not all(isinstance(click, Click) for own in by_name.values() for click in own):
+        by_name = listed_clicks(clicks, scans)
+    if lost := [name for name, own in by_name.items() if len(own) and name not in scans]:
+        raise InputError(f"The clicks of {lost[0]!r} have no scan. There are {', '.join(scans)}.")
+    require_checked(click for own in by_name.values() for click in own)
+    return [list(by_name.get(name, ())) for name in scans]
 
 
-def _pool(
-    paths: list[Path],
-    clicks: list[list[Click]],
-    classes: Classes,
-    preparation: Preparation,
-    views: Views | None,
-    count: int,
-) -> Pool:
-    spec, sizes = preparation.spec, [len(open_scan(path)) for path in paths]
-    share = max(POOL, 4 * count) / sum(sizes)
-
-    def sample(number: int) -> list[Pool]:
-        scan, own = open_scan(paths[number]), clicks[number]
-        scale, records = factors(scan, spec.unit, preparation.unit), records_of(scan, (), None)
-        labels = click_labels(own, classes)
-        matches = match_clicks(own, labels, scan.path, records, scale, spec.voxel_size)
-        return sample_scan(number, scan, matches, preparation, views, share)
-
-    # A large scan keeps all cores busy by itself.
-    numbers = range(len(paths))
-    found = map(sample, numbers) if max(sizes) > BLOCK else in_parallel(sample, numbers)
-    parts = [part for own in with_progress(found, "Looking", len(paths)) for part in own]
-    if (free := sum((part.clicks < 0).sum() for part in parts)) < count:
-        raise InputError(f"The scans have only {free:,} places left to click, not {count:,}.")
-    return Pool.joined(parts)
-
-
-def _coordinates(paths: list[Path], scans: np.ndarray, points: np.ndarray) -> np.ndarray:  # (K, 3)
-    xyz = np.empty((len(points), 3))
-    for number in np.unique(scans):
-        start = 0
-        for chunk in open_scan(paths[number]).chunks([]):
-            here = (scans == number) & (points >= start) & (points < start + len(chunk))
-            xyz[here] = chunk.xyz()[points[here] - start]
-            start += len(chunk)
-    return xyz
+def _with_names(known: Classes | None, names: list[str]) -> Classes:
+    """The model's classes, and then those that only the clicks have."""
+    known = known or Classes((), ())
+    added = Classes.from_names(name for name in names if known.index(name) is None)
+    return Classes(known.names + added.names, known.codes + added.codes)
