@@ -119,6 +119,8 @@ def build_trainer(command: Command, **overrides: Any) -> Trainer:
         trainer = command.instantiate_trainer(**overrides)
     except (ValueError, MisconfigurationException) as error:
         raise InputError(f"--trainer: {error}") from error
+    if (strategy := command.config.trainer.strategy) in ("ddp_spawn", "ddp_fork", "ddp_notebook"):
+        raise InputError(f"--trainer.strategy {strategy} is for Python. A command takes ddp.")
     trainer.strategy.checkpoint_io = _WholeCheckpoints()
     callbacks, bar = trainer.callbacks, trainer.progress_bar_callback  # type: ignore[attr-defined]
     if bar is not None and "ProgressBar" not in str(command.config.trainer.callbacks):

@@ -56,6 +56,7 @@ class Tracking(Callback):
         if self.wandb is not None:
             # The user's own logger is built already, and has no public way to take these.
             arguments = self.wandb._wandb_init
+            arguments.pop("anonymous", None)  # Lightning always sends it, and W&B warns of that
             if asked and isinstance(asked, str):
                 arguments["project"] = asked
             for name, value in (self.address | {"group": group}).items():

@@ -61,3 +61,7 @@ def test_a_report_that_cannot_be_written_costs_no_model(files):
     Path("run/report.html").mkdir(parents=True)
     pl(*LONG, "--trainer.max_steps=1")
     assert checkpoint("run")["global_step"] == 1 and not Path("run/last.ckpt").exists()
+
+
+def test_ranks_whose_state_would_not_come_back_are_refused_at_once(files):
+    assert "takes ddp" in refusal(*FIT, "--trainer.strategy=ddp_spawn", "--trainer.devices=2")

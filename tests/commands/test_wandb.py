@@ -264,9 +264,8 @@ def test_folds_share_a_group_and_a_trial_ends_on_their_pooled_score(files):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("strategy", ["ddp", "ddp_fork"])
-def test_two_ranks_log_to_one_run_and_resume_it(files, strategy):
-    command = [PL, *SCORED, "--wandb", "--trainer.devices=2", f"--trainer.strategy={strategy}"]
+def test_two_ranks_log_to_one_run_and_resume_it(files):
+    command = [PL, *SCORED, "--wandb", "--trainer.devices=2"]
     assert subprocess.run([*command, *map(str, crash_at(2))], timeout=400).returncode
     subprocess.run(command, check=True, timeout=400)
     first, run = offline_runs()
