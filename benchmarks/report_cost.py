@@ -30,7 +30,8 @@ def measure(name: str, data: ScanDataModule, steps: int, folder: Path) -> float:
     run = time.process_time() - start
     write_report(path := folder / "report.html", model, data)
     report = time.process_time() - start - run
-    print(f"{name}: run {run:.0f} s, report {report:.2f} s and {path.stat().st_size / 1e6:.1f} MB")
+    size = path.stat().st_size / 1e6
+    print(f"{name}: run {run:.0f} s, report {report:.2f} s and {size:.1f} MB", flush=True)
     return 100 * report / run
 
 

@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 
 from pointmatch.io.atomic import atomic_write
 from pointmatch.io.classes import Classes
-from pointmatch.viz.colours import class_colours, ramp
+from pointmatch.viz.colours import class_colours, css, ramp
 from pointmatch.viz.layers import Layers, Painting, printable
 from pointmatch.viz.render import Camera
 
@@ -36,8 +36,9 @@ class Sheet(Figure):
         columns = max(1, int(width / (0.65 + 0.085 * min(max(map(len, names)), 32))))
         self.set_size_inches(width, height + 0.25 * ((len(names) - 1) // columns))
         patches = [Patch(color=colour) for colour in class_colours(classes)[:-1]]
-        place = "outside lower center"
-        legend = self.legend(patches, names, loc=place, ncols=columns, frameon=False)
+        legend = self.legend(
+            patches, names, loc="outside lower center", ncols=columns, frameon=False
+        )
         for text in legend.get_texts():
             text.set_parse_math(False)  # a class name stays text
 
@@ -61,23 +62,21 @@ def draw_layers(
         draw(axis, camera, layers.paint(by))
         if by == "clicks" or "clicks" not in colourings:
             places, colours = layers.marks()
-            axis.scatter(
-                *camera.pixels(places).T, s=60, color=colours, edgecolors="black", clip_on=False
-            )
+            x, y = camera.pixels(places).T
+            axis.scatter(x, y, s=60, color=colours, edgecolors="black", clip_on=False)
 
 
 def draw(axis: Axes, camera: Camera, painting: Painting) -> None:
     axis.imshow(camera.render(painting.colours))
     axis.set_autoscale_on(False)
     axis.set_title(painting.title)
-    small: dict[str, Any] = {"fontsize": 9}
     if painting.key:
-        patches = [Patch(color=colour, label=name) for name, colour in painting.key.items()]
-        below = {"loc": "upper center", "bbox_to_anchor": (0.5, 0.02), "ncols": 3}
-        axis.legend(handles=patches, frameon=False, **below | small)
+        patches = [Patch(color=css(colour), label=name) for name, colour in painting.key.items()]
+        below: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0.02), "ncols": 3}
+        axis.legend(handles=patches, frameon=False, fontsize=9, **below)
     if painting.scale:
         bar = axis.inset_axes((0.3, -0.05, 0.4, 0.03))
         bar.imshow(ramp(np.linspace(0, 1, 64))[None], aspect="auto")
         bar.set_axis_off()
         for x, side, text in zip((-0.04, 1.04), ("right", "left"), painting.scale, strict=True):
-            bar.text(x, 0.5, text, ha=side, va="center", transform=bar.transAxes, **small)
+            bar.text(x, 0.5, text, ha=side, va="center", transform=bar.transAxes, fontsize=9)

@@ -23,8 +23,8 @@ th span { display: inline-block; max-width: 22em; overflow-wrap: break-word }
 .facts th { vertical-align: top; white-space: nowrap }
 .upright th + th span { writing-mode: vertical-rl; rotate: 180deg; max-height: 10em }
 .upright td, .upright th + th { padding: 3px 5px; text-align: center }
-.scroll { overflow: auto; max-width: 100%; max-height: 90vh }
-.row { display: flex; flex-wrap: wrap; gap: 4px 48px; align-items: start }
+.scroll { overflow: auto; max-width: 100% }
+.row { display: flex; flex-wrap: wrap; gap: 14px 48px; align-items: start }
 .row > * { max-width: 100% }
 .grid { display: grid; gap: 16px; grid-template-columns: repeat(auto-fill, minmax(280px, 1fr)) }
 .pictures { grid-template-columns: repeat(auto-fill, minmax(min(330px, 100%), 1fr)) }

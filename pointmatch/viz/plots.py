@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pointmatch.datasets.given import Clicks
 from pointmatch.errors import InputError
 from pointmatch.io.classes import UNLABELLED, Classes
 from pointmatch.io.files import PathLike
-from pointmatch.io.scan import Scan
 from pointmatch.io.units import UnitName
 from pointmatch.viz.colours import class_colours
 from pointmatch.viz.figures import Sheet, draw, draw_layers
@@ -24,12 +24,12 @@ _USUAL = ("colour", "class", "confidence", "error")
 
 
 def plot_scan(
-    scan: Scan | PathLike,
+    scan: Any,
     prediction: Any = None,
     *,
     model: "SegmentationModule | None" = None,
     color: str | Sequence[str] = (),
-    clicks: PathLike | None = None,
+    clicks: PathLike | Clicks | None = None,
     truth: Any = None,
     classes: Classes | Mapping[str, Sequence[int] | int | None] | str | None = None,
     label_field: str | None = None,
@@ -38,13 +38,13 @@ def plot_scan(
     """Draw a scan, with one panel for each way to colour it.
 
     Args:
-        scan: A scan, or its file.
+        scan: A scan, its file, or what `make_scan` takes.
         prediction: A model, or the (N,) codes that `segment` gave. Without one, the classes and
             the confidence are those inside the scan.
         model: It names the classes, and predicts unless codes are given.
         color: Any of colour, height, clicks, class, confidence, truth, error and superpoint.
             By default colour, class, confidence and error, as far as they are known.
-        clicks: The scan's click file, or the folder that holds it.
+        clicks: The scan's click file, the folder that holds it, or rows of (class, x, y, z).
         truth: The same scan with true labels, its file or folder, or (N,) codes. Beside a
             prediction, by default the labels inside the scan.
         classes: Names for the codes where there is no model, as for `ScanDataModule`.

@@ -79,7 +79,7 @@ def _scores(model: SegmentationModule, shown: dict[str, Layers]) -> list[Element
             scores = Scores(classes.names, confusion) if confusion.any() else None
             source = (
                 f"Only on the thinned points of the {role} scan {each.name}, against the labels"
-                " inside it. A run with --data.val scores whole scans that training has not seen."
+                " inside it. The command pl validate scores whole scans."
             )
     if scores is None:
         return [tag("p", "There are no true labels. Name scans that have them with --data.val.")]

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pointmatch.datasets.features import FEATURES
+from pointmatch.datasets.given import Clicks, listed_clicks
 from pointmatch.errors import InputError
 from pointmatch.io.classes import Classes
 from pointmatch.io.clicks import Click, read_clicks
-from pointmatch.io.files import PathLike, open_scan
+from pointmatch.io.files import PathLike, as_scan, open_scan
 from pointmatch.io.folders import list_files, list_scans, loosely
 from pointmatch.io.scan import Scan
 from pointmatch.io.units import UnitName
@@ -28,11 +29,11 @@ _CONFIDENCE, _COLOUR = "class_confidence", FEATURES["colour"]
 
 
 def scan_layers(
-    scan: Scan | PathLike,
+    scan: Any,  # what `as_scan` takes
     wanted: Sequence[str] = (),
     model: "SegmentationModule | None" = None,
     codes: Any = None,  # (N,) a prediction, in place of the model's
-    clicks: PathLike | None = None,
+    clicks: PathLike | Clicks | None = None,
     truth: Any = None,  # a scan, its file or folder, or (N,) codes
     classes: Classes | None = None,
     label_field: str | None = None,
@@ -41,7 +42,7 @@ def scan_layers(
     """The labels inside the scan are the truth beside a prediction, and else its classes."""
     if unknown := [each for each in wanted if each not in COLOURINGS]:
         raise InputError(f"color must be some of {', '.join(COLOURINGS)}, not {unknown[0]!r}.")
-    scan = scan if isinstance(scan, Scan) else open_scan(scan)
+    scan = as_scan(scan)
     picks, predicted = _clicks_of(scan, clicks), model is not None or codes is not None
     field = scan.code_field(label_field) if label_field and truth is None else scan.label_field()
     sample = Sampled(scan, [*_COLOUR.fields, _CONFIDENCE, *([field] if field else [])])
@@ -102,12 +103,14 @@ def _true_codes(sample: Sampled, truth: Any, label_field: str | None) -> np.ndar
     return other.fields[field]
 
 
-def _clicks_of(scan: Scan, place: PathLike | None) -> list[Click]:
+def _clicks_of(scan: Scan, given: PathLike | Clicks | None) -> list[Click]:
     """In a folder, a scan may go without."""
-    path = None if place is None else Path(place).expanduser()
-    if path and not path.is_file():
-        files = list_files(path, (".txt", ".csv"))
-        path = _namesake(scan, [each for each in files if each.resolve() != scan.path.resolve()])
+    if not isinstance(given, str | os.PathLike):
+        return listed_clicks(given, {scan.path.stem: scan.path})[scan.path.stem] if given else []
+    if (place := Path(given).expanduser()).is_file():
+        return read_clicks(place)
+    files = list_files(place, (".txt", ".csv"))
+    path = _namesake(scan, [each for each in files if each.resolve() != scan.path.resolve()])
     return read_clicks(path) if path else []
 
 

@@ -42,7 +42,7 @@ def show(layers: Layers, wanted: Sequence[str]) -> None:
     cloud.estimate_normals(open3d.geometry.KDTreeSearchParamKNN(12))
     light = 0.65 + 0.35 * np.abs(np.asarray(cloud.normals) @ (0.36, 0.48, 0.8))[:, None]
     cloud.normals = vectors()  # Open3D's own lights would change the hues
-    console, opened, cut = Console(highlight=False), unhidden(points), False
+    console, opened, cut = Console(highlight=False, soft_wrap=True), unhidden(points), False
 
     def update() -> bool:
         rows = opened if cut else slice(None)
@@ -66,14 +66,14 @@ def show(layers: Layers, wanted: Sequence[str]) -> None:
     update()
     window.add_geometry(cloud)
     if len(layers.clicks):
-        window.add_geometry(_balls(open3d, layers, centre, span / 110), reset_bounding_box=False)
+        window.add_geometry(_balls(open3d, layers, centre, span / 70), reset_bounding_box=False)
     options, control = window.get_render_option(), window.get_view_control()
     options.light_on = False
-    options.point_size = float(np.clip(1300 / np.sqrt(len(points)), 2, 12))
+    options.point_size = float(np.clip(1700 / np.sqrt(len(points)), 2, 12))
     control.set_front(-AHEAD)
     control.set_up((0, 0, 1))
     control.set_lookat((low + high) / 2)
-    control.set_zoom(0.6 * span / (np.ptp(points, axis=0).max() or 1))  # whatever strays there are
+    control.set_zoom(0.52 * span / (np.ptp(points, axis=0).max() or 1))  # whatever strays there are
 
     keys = ", ".join(f"{key} {by}" for key, by in enumerate(offered, start=1))
     console.print(Text(f"Keys: {keys}; C opens a room; + and - size the points; Q closes."))

@@ -37,6 +37,14 @@ def test_errors_are_where_the_codes_differ(files):
     )
 
 
+def test_arrays_and_listed_clicks_need_no_file():
+    xyz, codes = landscape()
+    layers = scan_layers(xyz, codes=codes, clicks=[("Vegetation", *xyz[0])])
+    assert layers.classes.names == ("Vegetation", "ground", "building")
+    assert np.array_equal(layers.labels == 0, np.isin(codes, (4, 5)))
+    assert np.array_equal(layers.marks(), [xyz[:1], [colour_of("vegetation")]])
+
+
 def test_a_large_scan_is_sampled_and_rows_without_a_place_are_left_out(run, monkeypatch):
     monkeypatch.setattr(sampling, "MOST", 1300)
     model, (xyz, codes) = load_model(run / "model.ckpt"), landscape()
