@@ -73,7 +73,7 @@ def show(layers: Layers, wanted: Sequence[str]) -> None:
     control.set_front(-AHEAD)
     control.set_up((0, 0, 1))
     control.set_lookat((low + high) / 2)
-    control.set_zoom(0.52 * span / (np.ptp(points, axis=0).max() or 1))  # whatever strays there are
+    control.set_zoom(0.57 * span / (np.ptp(points, axis=0).max() or 1))  # whatever strays there are
 
     keys = ", ".join(f"{key} {by}" for key, by in enumerate(offered, start=1))
     console.print(Text(f"Keys: {keys}; C opens a room; + and - size the points; Q closes."))
