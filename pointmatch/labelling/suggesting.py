@@ -24,6 +24,7 @@ from pointmatch.methods.segmentation import SegmentationModule
 from pointmatch.supervision.matching import click_labels, clicks_by_scan
 
 MAX_COUNT = 10_000
+DOUBTFUL = 0.2  # the chance of its class, below which a click looks wrong
 FEW = 3  # clicks of a class, below which they cannot vouch for each other
 MODEL_SHARE = 0.3  # beside the forest, as a network is sure even of what it has never seen
 
@@ -56,7 +57,7 @@ def suggest(
     model: SegmentationModule | PathLike | None = None,
     clicks: Clicks | None = None,
     unit: UnitName | None = None,
-    doubt_below: float = 0.2,
+    doubt_below: float = DOUBTFUL,
 ) -> Suggestions:
     """The `count` places that are most worth a click, and the doubtful clicks. Nothing is written.
 

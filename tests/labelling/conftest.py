@@ -1,0 +1,3 @@
+from tests.commands.conftest import model, trained
+
+__all__ = ["model", "trained"]
