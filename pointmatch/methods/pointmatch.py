@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -212,7 +213,8 @@ class PointMatchModule(SegmentationModule):
         inference = Inference(views, vote, self.margin, self.head.in_features)
         with self.evaluating():
             points, features = (
-                torch.from_numpy(each).to(self.device) for each in (scene.points, scene.features)
+                torch.from_numpy(np.require(each, None, "W")).to(self.device)
+                for each in (scene.points, scene.features)
             )
             cloud = softened(Cloud(points, features, spec.kinds))
             return predict_scene(lambda view: self([view]), cloud, scene, inference)

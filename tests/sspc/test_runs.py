@@ -14,7 +14,8 @@ import torch
 
 from pointmatch import PointMatchModule, ScanDataModule, SSPCModule, load_model, read_scan
 from pointmatch.cli import main
-from pointmatch.datasets.scene import Scene, prepare_scene
+from pointmatch.datasets.parts import prepare_scene
+from pointmatch.datasets.scene import Scene
 from pointmatch.inference import pieces
 from pointmatch.io.clicks import Click, write_clicks
 from tests.commands.probes import probe
