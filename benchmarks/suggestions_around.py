@@ -51,7 +51,7 @@ def quick_round(person: Person, draws: list[int], targets: Targets) -> None:
         quick = fit(*given, ROUND, prior_shift=0, init_from=start)
         pairs.append((quick, full := fit(*given, FULL, prior_shift=0)))
         print(
-            f"Draw {draw}: {quick['miou']:.1f} in {quick['cpu']:.0f} s of CPU, or {full['miou']:.1f}"
+            f"Draw {draw}: {quick['miou']:.1f} in {quick['cpu']:.0f} CPU s, or {full['miou']:.1f}"
         )
     targets.at_most("s for a round", np.mean([quick["seconds"] for quick, _ in pairs]), 120)
     lost = np.mean([full["miou"] - quick["miou"] for quick, full in pairs])
@@ -85,7 +85,7 @@ def held_out(person: Person, draws: list[int]) -> None:
         errors = found - truths[..., None]
         agreeing = np.diff(found, axis=1) * np.diff(truths)[..., None] > 0
         print(
-            f"{HELD_OUT} clicks {way}: off by {errors.mean():+.1f}, give or take {errors.std():.1f};"
+            f"{HELD_OUT} clicks {way}: off by {errors.mean():+.1f} +- {errors.std():.1f};"
             f" a round's change has the right sign in {agreeing.mean():.0%}"
         )
 

@@ -96,7 +96,7 @@ def rounds(
             kept.write_text(
                 json.dumps(strategy(person, last["model"], clicks, count - len(clicks)))
             )
-        clicks = clicks + [*map(tuple, json.loads(kept.read_text()))]
+        clicks = [*clicks, *map(tuple, json.loads(kept.read_text()))]
         yield clicks, (last := fit(person.task, person.answers(clicks), STEPS, **UNSHIFTED))
 
 

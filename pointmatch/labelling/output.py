@@ -46,7 +46,8 @@ def describe(found: Suggestions, folder: Path) -> str:
     scans = len({place.scan for place in found.places})
     lines = [
         f"Wrote {len(found.places):,} place(s) in {scans:,} scan(s) to {folder}. Give each its"
-        f" class without the {UNCHECKED}, and add the lines to your clicks."
+        f" class without the {UNCHECKED}, and add the lines to your clicks.",
+        "Then fit with --model.prior_shift 0, as these places are not typical of their classes.",
     ]
     if found.doubts:
         lines.append("These clicks look wrong, the worst first:")

@@ -86,7 +86,7 @@ def test_a_wrong_click_is_printed_and_a_new_class_is_not(model):
     clicks[0], clicks[4] = Click("building", clicks[0].xyz), Click("[oak]", clicks[4].xyz)
     write_clicks(Path("clicks/b.txt"), clicks)
     flags = "--count", 1, "--output", "next", "--clicks", "clicks", "--model", model
-    assert pl("suggest", "train", *flags).splitlines()[2:] == [
+    assert pl("suggest", "train", *flags).splitlines()[3:] == [
         "  clicks/b.txt, line 1: building looks like ground"
     ]
 
