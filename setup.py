@@ -8,5 +8,5 @@ setup(
         "pointmatch.configs",
     ],
     package_dir={"pointmatch.configs": "configs"},
-    package_data={"pointmatch": ["py.typed"], "pointmatch.configs": ["*.yaml"]},
+    package_data={"pointmatch": ["py.typed"], "pointmatch.configs": ["*.yaml", "sweeps/*.yaml"]},
 )

@@ -44,6 +44,7 @@ def test_a_clean_install_runs_the_demo_and_scans(files, kind):
             *brief,
             "run",
         ),
+        (pl, "fit", "--data.val=val", "--print_sweep=weight"),
         (pl, "predict", "run/model.ckpt", "val", "--output=out"),
     ):
         status, printed = run(*words)

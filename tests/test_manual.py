@@ -78,3 +78,5 @@ def test_a_page(page, original, tmp_path, monkeypatch):
             run_command(command)
         elif language == "python":
             exec(compile(text, page.name, "exec"), names)
+    if wandb := sys.modules.get("wandb"):
+        wandb.teardown()

@@ -12,6 +12,7 @@ from pointmatch.errors import InputError
 class Config(NamedTuple):
     settings: Any
     argument: str  # for `--config`: its path, or its text without the `base`
+    shipped: bool
 
 
 def shipped_configs() -> Path:
@@ -36,9 +37,12 @@ def config_chain(name: str, folder: Path = Path(), above: tuple[Path, ...] = ())
     except yaml.YAMLError as error:
         raise InputError(f"{path} is no YAML: {' '.join(str(error).split())}") from error
     if not isinstance(settings, dict) or "base" not in settings:
-        return [Config(settings, str(path))]
+        return [Config(settings, str(path), path.parent == shipped)]
     bases = config_chain(str(settings.pop("base")), path.parent, (*above, path.resolve()))
-    return [*bases, Config(settings, yaml.safe_dump(settings, sort_keys=False))]
+    return [
+        *bases,
+        Config(settings, yaml.safe_dump(settings, sort_keys=False), path.parent == shipped),
+    ]
 
 
 def class_of(part: str, configs: list[Config]) -> str | None:

@@ -19,6 +19,7 @@ FLAGS = {
     ),
     "--data.voxel_size": ("SIZE", "in the unit of the scans; by default chosen from them"),
     "--data.unit": ("UNIT", "of the scans that state none: m, cm, mm, ft or us-ft"),
+    "--model.init_from": ("MODEL", "start from a trained model, in a quarter of the steps"),
     "--model.teacher_weight": ("WEIGHT", "of the loss on the forest's answers; 0 skips the forest"),
     "--model.consistency_weight": ("WEIGHT", "of the pseudo-label losses; 0 skips view B"),
     "--trainer.default_root_dir": ("RUN", "the run's folder; by default a new one under runs/"),

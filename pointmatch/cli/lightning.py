@@ -8,11 +8,12 @@ import pkgutil
 import re
 import sys
 import warnings
+from pathlib import Path
 from typing import Any
 
 from pytorch_lightning.cli import LightningArgumentParser, LightningCLI
 
-from pointmatch.cli.configs import class_of, config_chain
+from pointmatch.cli.configs import Config, class_of, config_chain
 from pointmatch.cli.trials import parsable
 from pointmatch.datasets.module import SceneDataModule
 from pointmatch.errors import InputError
@@ -53,10 +54,13 @@ class Command(LightningCLI):
 
     model: SegmentationModule
     datamodule: SceneDataModule
+    instantiators: Any = None  # for jsonargparse
 
     def __init__(self, flags: list[str]) -> None:
         _quiet_lightning()
         self.flags = flags
+        if (here := str(Path.cwd())) not in sys.path:  # for the modules that a config names
+            sys.path.append(here)
         arguments, sys.argv = sys.argv, sys.argv[:1]  # it warns of arguments from two sources
         try:
             super().__init__(
@@ -100,26 +104,43 @@ class Command(LightningCLI):
 
     def instantiate_classes(self) -> None:
         try:
-            self.config_init = self.parser.instantiate(self.config)
+            self.config_init = self.parser.instantiate(
+                self.config, instantiators=self.instantiators
+            )
         except ValueError as error:
             raise _brief(str(error)) from error
         self.model, self.datamodule = self.config_init.model, self.config_init.data
         self.datamodule.serve(self.model)
+        if self.model.start and self.config.trainer.max_steps > 0 and not _sets_length(self.flags):
+            for config in (self.config, self.config_init):
+                config.trainer.max_steps //= 4  # a trained model needs no more
 
 
-def _in_order_of_precedence(flags: list[str]) -> list[str]:
-    """Configs, then a checkpoint's settings, then flags. LightningCLI lets the last word win."""
+def _early(flags: list[str]) -> tuple[list[Config], str | None, list[str]]:
+    """The configs with their bases, the checkpoint, and the other flags."""
     early = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     early.add_argument("-c", "--config", action="append")
     early.add_argument("--ckpt_path")
     known, rest = early.parse_known_args(flags)
     configs = [each for name in known.config or ["scans.yaml"] for each in config_chain(name)]
+    return configs, known.ckpt_path, rest
+
+
+def _sets_length(flags: list[str]) -> bool:
+    """Whether the user does, and not just a shipped config."""
+    own = [each.settings for each in _early(flags)[0] if not each.shipped]
+    return bool(re.search("max_(steps|epochs|time)", str([flags, own])))
+
+
+def _in_order_of_precedence(flags: list[str]) -> list[str]:
+    """Configs, then a checkpoint's settings, then flags. LightningCLI lets the last word win."""
+    configs, ckpt_path, rest = _early(flags)
     # As the parser's defaults, these two would hand their own to any class that replaces them.
     ordered = [f"--{part}={name}" for part, name in _USUAL.items()]
     ordered += [f"--config={config.argument}" for config in configs]
-    if known.ckpt_path is not None:
-        model = _stored_model(known.ckpt_path, class_of("model", configs))
-        ordered += [f"--ckpt_path={known.ckpt_path}", f"--model={json.dumps(model)}"]
+    if ckpt_path is not None:
+        model = _stored_model(ckpt_path, class_of("model", configs))
+        ordered += [f"--ckpt_path={ckpt_path}", f"--model={json.dumps(model)}"]
     for part, name in _USUAL.items():
         if rest[-1:] == [f"--{part}.help"]:  # else it explains the base class, which has no flags
             rest.append(class_of(part, configs) or name)

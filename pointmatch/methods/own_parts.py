@@ -12,8 +12,9 @@ from augment import Cloud
 from pointmatch.errors import InputError
 
 Backbone = Callable[[int], nn.Module] | nn.Module  # made from the number of features, or ready
-View = Callable[[Cloud, Generator], Cloud]
-ExtraLoss = Callable[[Tensor, Tensor | None, Any], Tensor]  # of both views' logits, and the batch
+# The parser would refuse a function that does not declare a narrower result.
+View = Callable[[Cloud, Generator], Any]
+ExtraLoss = Callable[[Tensor, Tensor | None, Any], Any]  # of both views' logits, and the batch
 MakeOptimizer = Callable[[Iterable], Optimizer]
 MakeScheduler = Callable[[Optimizer], LRScheduler]
 

@@ -11,6 +11,7 @@ from pytorch_lightning import Trainer
 
 from pointmatch import InputError, PointMatchModule, load_config, load_model
 from pointmatch.cli.configs import shipped_configs
+from pointmatch.cli.lightning import Command
 from tests.commands.probes import probe
 from tests.commands.running import FIT, checkpoint, pl, predicted, refusal, same_weights
 from tests.scenes import landscape
@@ -29,9 +30,9 @@ class Net(torch.nn.Linear):
 class Pull(torch.nn.Module):
     def __init__(self):
         super().__init__()
-        self.to = torch.nn.Parameter(torch.ones(()))
+        self.aim = torch.nn.Parameter(torch.ones(()))
     def forward(self, logits_a, logits_b, batch):
-        return (logits_a.mean() - self.to) ** 2
+        return (logits_a.mean() - self.aim) ** 2
 
 class Contrary(PointMatchModule):
     def forward(self, clouds):
@@ -71,7 +72,7 @@ def test_parts_that_only_train_resume_and_are_not_needed_to_predict(mine):
     assert "no code is imported" in refusal(*NEXT, "--ckpt_path", "run/last.ckpt")
     pl(*words)
     pl(*words, "--trainer.default_root_dir", "other")
-    assert same_weights("run", "other") and checkpoint("run")["state_dict"]["extra_loss.to"] < 1
+    assert same_weights("run", "other") and checkpoint("run")["state_dict"]["extra_loss.aim"] < 1
     assert len(predicted("run/model.ckpt", "val/c.las")) == 3600
 
 
@@ -139,3 +140,11 @@ def test_a_next_round_keeps_the_layers(model):
     flags = "--model.init_from", model
     assert "has the features height, shape" in refusal(*NEXT, *flags, "--data.features", "[shape]")
     assert "cannot start from it" in refusal("fit", "--config", "scans_sspc.yaml", *flags)
+
+
+def test_a_next_round_is_short_unless_its_length_is_set(model):
+    def steps(*flags):
+        return Command([f"--model.init_from={model}", *flags]).config.trainer.max_steps
+
+    Path("mine.yaml").write_text("{base: scans.yaml, trainer: {max_steps: 1000}}")
+    assert (steps(), steps("--config=mine.yaml"), steps("--trainer.max_steps=8")) == (450, 1000, 8)
