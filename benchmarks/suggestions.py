@@ -14,6 +14,7 @@ from benchmarks.suggestions_rounds import (
     Person,
     by_entropy,
     fit,
+    on_train,
     rounds,
     suggested,
 )
@@ -25,14 +26,14 @@ COMPARED = (132, 264)
 Curves = dict[str, dict[int, list[dict]]]  # for each way of choosing and count, the draws' fits
 
 
-def measure(person: Person, draws: list[int], counts: list[int]) -> Curves:
+def measure(person: Person, draws: list[int], counts: list[int], strategies: dict) -> Curves:
     curves: Curves = {}
 
     def add(name: str, count: int, result: dict) -> None:
         curves.setdefault(name, {}).setdefault(count, []).append(result)
 
     for draw in draws:
-        for name, strategy in {"Suggested": suggested, "Highest entropy": by_entropy}.items():
+        for name, strategy in strategies.items():
             for clicks, result in rounds(person, strategy, draw, counts):
                 add(name, len(clicks), result)
         drawn, start = person.per_class(draw), counts[0]
@@ -67,9 +68,13 @@ def main() -> None:
     aerial = args.task == "aerial"
     counts = list(COUNTS if aerial else COUNTS[:-1])
     means: dict[str, dict[int, float]] = {}
-    for name, curve in measure(Person(TASKS[args.task](args.data)), args.draws, counts).items():
+    strategies = {"Suggested": suggested} | ({"Highest entropy": by_entropy} if aerial else {})
+    task = TASKS[args.task](args.data)
+    for name, curve in measure(Person(task), args.draws, counts, strategies).items():
         for count, runs in curve.items():
             report(f"{name}, {count}", runs)
+            if aerial and count in COMPARED:
+                report("  on train/", [on_train(task, run) for run in runs])
             means.setdefault(name, {})[count] = mean(run["miou"] for run in runs)
     if not aerial:
         return

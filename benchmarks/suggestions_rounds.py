@@ -14,7 +14,14 @@ from scipy.special import entr
 
 from benchmarks.experiment import _source
 from benchmarks.tasks import FOLDER, Task
-from pointmatch import PointMatchModule, ScanDataModule, load_model, read_scan, suggest
+from pointmatch import (
+    PointMatchModule,
+    ScanDataModule,
+    SegmentationModule,
+    load_model,
+    read_scan,
+    suggest,
+)
 from pointmatch.datasets.cache import key_of
 from pointmatch.io.classes import Classes
 from pointmatch.io.clicks import Click, write_clicks
@@ -105,20 +112,35 @@ def fit(task: Task, clicks: Path, steps: int, **settings: object) -> dict:
     folder = FOLDER / "fits" / key_of(_source(), task, clicks, steps, settings)
     if not (folder / "result.json").exists():
         pl.seed_everything(0, verbose=False)
-        model, scans = PointMatchModule(**settings), task.folder
-        cache, classes = FOLDER / "caches" / _source(), dict(task.classes)
-        data = ScanDataModule(
-            scans / "train", clicks, scans / "val", None, classes, cache_dir=cache
-        )
-        quiet = dict.fromkeys(("logger", "enable_progress_bar", "enable_model_summary"), False)
-        quiet |= {"enable_checkpointing": False, "num_sanity_val_steps": 0}
-        trainer = pl.Trainer(max_steps=steps, check_val_every_n_epoch=10**6, **quiet)
+        model, data = PointMatchModule(**settings), _data(task, "val", clicks)
+        trainer = _trainer(max_steps=steps, check_val_every_n_epoch=10**6, num_sanity_val_steps=0)
         wall, cpu = time.perf_counter(), time.process_time()
         trainer.fit(model, data)
         result = {"seconds": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
         trainer.save_checkpoint(folder / "model.ckpt", weights_only=True)
-        trainer.validate(model, data, verbose=False)
-        result |= {"miou": model.scores.miou, "iou": model.scores.iou}
-        result["confusion"] = model.scores.confusion.tolist()
-        (folder / "result.json").write_text(json.dumps(result))
+        (folder / "result.json").write_text(json.dumps(result | _scores(model, data)))
     return json.loads((folder / "result.json").read_text()) | {"model": folder / "model.ckpt"}
+
+
+def on_train(task: Task, fitted: dict) -> dict:
+    """Its scores on the clicked scans."""
+    if not (kept := fitted["model"].with_name("train.json")).exists():
+        kept.write_text(json.dumps(_scores(load_model(fitted["model"]), _data(task, "train"))))
+    return json.loads(kept.read_text())
+
+
+def _scores(model: SegmentationModule, data: ScanDataModule) -> dict:
+    _trainer().validate(model, data, verbose=False)
+    scores = model.scores
+    return {"miou": scores.miou, "iou": scores.iou, "confusion": scores.confusion.tolist()}
+
+
+def _data(task: Task, scored: str, clicks: Path | None = None) -> ScanDataModule:
+    scans = task.folder / "train", clicks, task.folder / scored
+    cache = FOLDER / "caches" / _source()
+    return ScanDataModule(*scans, classes=dict(task.classes), cache_dir=cache)
+
+
+def _trainer(**settings: int) -> pl.Trainer:
+    off = "logger", "enable_progress_bar", "enable_model_summary", "enable_checkpointing"
+    return pl.Trainer(**dict.fromkeys(off, False), **settings)

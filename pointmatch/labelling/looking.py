@@ -96,13 +96,18 @@ class Looking:
             yield lambda scene: Answers(full(scene), fast(scene))
 
     def _preparation(self) -> Preparation:
-        """The model's, or that which a fit would choose."""
-        if self.model is not None:  # which points are noise is a label too
-            return replace(self.model.preparation(unit=self.unit), partition=True, spared=())
-        unstated = metres_in(self.unit)
-        stated = [own.horizontal for path in self.paths if (own := stated_unit(open_scan(path)))]
-        metres = unstated or mode(stated or [1.0])
-        scans = map(open_scan, with_progress(self.paths, "Surveying scans"))
-        surveys = [survey.Survey.of(scan, factors(scan, metres, unstated)) for scan in scans]
-        chosen = survey.choose_voxel_size(surveys), survey.choose_features(surveys)
-        return Preparation(InputSpec(self.classes, *chosen, level=True, unit=metres), unit=unstated)
+        if self.model is None:
+            return surveyed(self.paths, self.unit)
+        # Which points are noise is a label too.
+        return replace(self.model.preparation(unit=self.unit), partition=True, spared=())
+
+
+def surveyed(paths: Sequence[Path], unit: UnitName | None) -> Preparation:
+    """That which a fit would choose, before there are classes."""
+    unstated = metres_in(unit)
+    stated = [own.horizontal for path in paths if (own := stated_unit(open_scan(path)))]
+    metres = unstated or mode(stated or [1.0])
+    scans = map(open_scan, with_progress(paths, "Surveying scans"))
+    surveys = [survey.Survey.of(scan, factors(scan, metres, unstated)) for scan in scans]
+    chosen = survey.choose_voxel_size(surveys), survey.choose_features(surveys)
+    return Preparation(InputSpec(Classes((), ()), *chosen, level=True, unit=metres), unit=unstated)

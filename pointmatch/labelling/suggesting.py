@@ -12,7 +12,7 @@ from pointmatch.datasets.cache import cache_folder
 from pointmatch.datasets.given import Clicks, Scans, as_files, listed_clicks
 from pointmatch.errors import InputError
 from pointmatch.io.classes import Classes
-from pointmatch.io.clicks import Click, require_checked
+from pointmatch.io.clicks import Click
 from pointmatch.io.files import PathLike
 from pointmatch.io.folders import by_stem, find_scans, list_scans
 from pointmatch.io.units import UnitName
@@ -75,7 +75,7 @@ def suggest(
     paths, given = list(named.values()), _clicks_of(clicks, named)
     if isinstance(model, str | os.PathLike):
         model = load_model(model)
-    classes = _with_names(model and model.classes, [click.name for own in given for click in own])
+    classes = _classes(model, [click.name for own in given for click in own])
     looking = Looking(paths, given, classes, model, unit)
     pool = looking.pool(count)
 
@@ -119,12 +119,11 @@ def _clicks_of(clicks: Any, scans: dict[str, Path]) -> list[list[Click]]:
         by_name = listed_clicks(clicks, scans)
     if lost := [name for name, own in by_name.items() if len(own) and name not in scans]:
         raise InputError(f"The clicks of {lost[0]!r} have no scan. There are {', '.join(scans)}.")
-    require_checked(click for own in by_name.values() for click in own)
     return [list(by_name.get(name, ())) for name in scans]
 
 
-def _with_names(known: Classes | None, names: list[str]) -> Classes:
+def _classes(model: SegmentationModule | None, names: list[str]) -> Classes:
     """The model's classes, and then those that only the clicks have."""
-    known = known or Classes((), ())
+    known = Classes((), ()) if model is None else model.classes
     added = Classes.from_names(name for name in names if known.index(name) is None)
     return Classes(known.names + added.names, known.codes + added.codes)

@@ -44,6 +44,7 @@ def clicks_by_scan(place: PathLike, scans: Mapping[str, Path]) -> dict[str, list
 
 
 def click_labels(clicks: Sequence[Click], classes: Classes) -> np.ndarray:  # (K,)
+    require_checked(clicks)
     labels = [classes.index(click.name) for click in clicks]
     for click, label in zip(clicks, labels, strict=True):
         if label is None:

@@ -116,6 +116,14 @@ def test_a_scan_in_blocks_and_in_feet_keeps_its_coordinates(model, monkeypatch):
     assert not found.doubts
 
 
+def test_sspc_net_guesses_too():
+    data = Path(__file__).parents[1] / "data"
+    scan, model = data / "format_1.laz", load_model(data / "format_1_sspc.ckpt")
+    best = model.predict_proba(scan).argmax(axis=1)
+    places = suggest(scan, 6, model).places
+    assert [p.guess for p in places] == [model.classes.names[best[p.point]] for p in places]
+
+
 def test_one_point_is_one_place(files):
     path = save("one.ply", np.array([ORIGIN]))
     assert [place.xyz for place in suggest(path, 1).places] == [tuple(ORIGIN)]
