@@ -65,7 +65,8 @@ def test_colours_spread_and_the_cut(tmp_path):
     view.clicks = [Click("roof", roof), Click("?ground", tuple(xyz[codes == 2][1].tolist()))]
     assert (view.spread(classes) == np.where(codes[1:] == 6, 1, -1)).all()
 
-    assert len(known := colourings(opened.cloud, True, True)) == 6
+    known = colourings(opened.cloud, True, True)
+    assert len(known) == 6
     for by in known:
         colours = view.painting(by, classes, {"house": "roof"}).colours / view.picture.light / 255
         red = np.abs(colours - class_colours(classes)[1]).max(axis=1) < 0.01

@@ -41,7 +41,7 @@ def page(app):
             executable_path=shutil.which("chromium"), args=["--enable-unsafe-swiftshader"]
         )
         page = browser.new_page(viewport={"width": 760, "height": 700}, reduced_motion="reduce")
-        page.set_default_timeout(180_000)
+        page.set_default_timeout(60_000)
         yield page
 
 
@@ -54,8 +54,10 @@ def opened(page, app):
     return tab
 
 
-def says(page, text, part="#banner"):
-    until(lambda: page.wait_for_timeout(200) or text in page.inner_text(part))
+def says(page, text, part="#banner", seconds=30):
+    from playwright.sync_api import expect
+
+    expect(page.locator(part)).to_contain_text(text, timeout=1000 * seconds)
 
 
 def test_from_the_first_click_to_the_export(app, page):
@@ -69,6 +71,7 @@ def test_from_the_first_click_to_the_export(app, page):
         return click.name, *codes[(points == click.xyz).all(axis=1)]
 
     def press(name):
+        page.wait_for_timeout(300)  # of several inputs within 50 ms, viser sends only the last
         page.get_by_role("button", name=name).click()
 
     # The ground lies behind the roof.
@@ -89,6 +92,7 @@ def test_from_the_first_click_to_the_export(app, page):
     assert not path.exists()
     press("Undo")
     press("2 · vegetation (4)")
+    says(page, "Click points of vegetation")
     page.locator("form input").fill(ODD)
     press("Rename")
     says(page, f"Renamed vegetation to {ODD}")
@@ -100,10 +104,10 @@ def test_from_the_first_click_to_the_export(app, page):
 
     Path("clicks/b.txt").write_text((good := Path("clicks/b.txt").read_text()) + "ground,1,2,3\n")
     press("Train")
-    says(page, "b.txt, line 13: no point of b.ply", "#status")
+    says(page, "b.txt, line 13: no point of b.ply", "#status", 180)
     Path("clicks/b.txt").write_text(good)
     press("Train")
-    says(page, "Trained on 13 clicks")
+    says(page, "Trained on 13 clicks", seconds=180)
     until(lambda: tab.panel.colour.value == "Prediction")
     page.wait_for_timeout(500)
 
@@ -113,7 +117,7 @@ def test_from_the_first_click_to_the_export(app, page):
     until(lambda: share(picture(), colour_of("ground")) > 0.3)
 
     page.keyboard.press("n")
-    says(page, "Is this")
+    says(page, "Is this", seconds=180)
     for key in ("Enter", "3"):
         guess = until(lambda: tab.desk.guess)
         page.keyboard.press(key)
@@ -123,7 +127,7 @@ def test_from_the_first_click_to_the_export(app, page):
     page.keyboard.press("Escape")
 
     press("Export")
-    says(page, "Wrote 2 scan(s) to classified")
+    says(page, "Wrote 2 scan(s) to classified", seconds=180)
     exported = read_scan(f"classified/{STEM}.laz").codes()
     assert (exported == predicted(app.session.model, f"train/{STEM}.laz")).all()
     assert (exported[codes == 2] == 2).mean() > 0.8

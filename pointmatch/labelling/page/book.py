@@ -68,6 +68,8 @@ class ClickBook:
     def put(self, scan: str, click: Click | None, gives_way: Callable[[Click], bool]) -> Change:
         """Add a click in the place of some others; or with None, only delete these."""
         with self._writing():
+            if (classes := self.classes()) != load_classes(self._list, ()):
+                save_classes(self._list, classes)  # or this click could change their numbers
             file = self._file(self.paths()[scan])
             removed = [line for line in file.lines if line.click and gives_way(line.click)]
             added = [file.line_for(click)] if click else []

@@ -75,7 +75,7 @@ def train(
 
     rows = {name: [(click.name, *click.xyz) for click in own] for name, own in clicks.items()}
     try:
-        fit_with_snapshots(*configure(model, data | {"clicks": rows}), checkpoint, report)
+        fit_with_snapshots(configure(model, data | {"clicks": rows}), checkpoint, report)
     except InputError as error:  # the rows have lost their files and lines
         places = {
             f"click {number} of {name}": click.place

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from viser import GuiApi, Icon
+from viser import Icon
 
 from pointmatch.labelling.page import texts
 from pointmatch.viz.colours import class_colours
@@ -18,7 +18,7 @@ DIGITS = "1234567890"
 
 
 class Panel:
-    def __init__(self, gui: GuiApi, tab: "Tab") -> None:
+    def __init__(self, gui: Any, tab: "Tab") -> None:  # viser types each `value` as read-only
         self.gui, self.tab, self.desk = gui, tab, tab.desk
         self.scans = _titles(tab.session.scans)
         self._buttons: list[Any] = []

@@ -49,7 +49,7 @@ def pick_ball(ray: Ray, centres: np.ndarray, radii: np.ndarray, limit: float) ->
     """The first ball that the ray enters, before it has gone so far."""
     depth, u, v = ray.seen(centres)
     inside = radii**2 - u * u - v * v
-    rows = np.flatnonzero((inside >= 0) & (depth > 0) & (depth - radii <= limit))
+    rows = np.flatnonzero((inside > 0) & (depth > 0) & (depth - radii <= limit))
     return int(rows[depth[rows].argmin()]) if len(rows) else None
 
 

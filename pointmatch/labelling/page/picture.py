@@ -51,7 +51,9 @@ class Picture:
         return type(self)(self.cloud, self.records[kept], self.points[kept], split, self.radii)
 
     def each_radius(self) -> np.ndarray:  # (n,)
-        return np.repeat(np.float32(self.radii), [self.split, len(self.points) - self.split])
+        return np.repeat(
+            np.array(self.radii, np.float32), [self.split, len(self.points) - self.split]
+        )
 
     @cached_property
     def light(self) -> np.ndarray:  # (n, 1)
@@ -60,9 +62,9 @@ class Picture:
         count = int(1.1 * SPAN / side) + 2
         x, y = (self.points[:, :2].T / side + count / 2).clip(0, count - 1).astype(np.int32)
         cells, z = x * count + y, self.points[:, 2]
-        tops = np.full(count * count, -np.inf, np.float32)
-        np.maximum.at(tops, cells, z)
-        known = np.isfinite(tops := tops.reshape(count, count))
+        tops = np.full((count, count), -np.inf, np.float32)
+        np.maximum.at(tops.ravel(), cells, z)
+        known = np.isfinite(tops)
         sums, weights = (
             gaussian_filter(np.where(known, each, 0), 2) for each in (tops, np.float32(1))
         )

@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from contextlib import redirect_stdout
 from http import HTTPStatus
 from typing import Any
@@ -19,6 +20,7 @@ class LocalServer(viser.ViserServer):
     def __init__(self, port: int) -> None:
         """It takes the first free port from this one on."""
         usual = sockets.serve
+        warnings.filterwarnings("ignore", r"Queued a \w+ on a closed connection")  # a tab has gone
 
         def serve(*args: Any, process_request: Any, **settings: Any) -> Any:
             def guarded(connection: Any, request: Any) -> Any:

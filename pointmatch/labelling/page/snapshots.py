@@ -16,11 +16,10 @@ PAUSE = 12  # seconds between two models
 Report = Callable[[float], None]  # the share that is done
 
 
-def fit_with_snapshots(
-    model: Any, data: Any, settings: dict[str, Any], path: Path, report: Report
-) -> None:
-    own = {"callbacks": _Snapshots(path, report), "devices": 1, "enable_progress_bar": False}
-    trainer = Trainer(**settings | own | {"logger": False})
+def fit_with_snapshots(setup: Any, path: Path, report: Report) -> None:
+    model, data, settings = setup
+    own: dict[str, Any] = {"devices": 1, "enable_progress_bar": False, "logger": False}
+    trainer = Trainer(**settings | own | {"callbacks": [_Snapshots(path, report)]})
     trainer.fit(model, data)
     _save(trainer, path)
 
