@@ -19,7 +19,7 @@ from pointmatch.datasets.module import SceneDataModule
 from pointmatch.errors import InputError
 from pointmatch.methods.checkpoints import read_checkpoint
 from pointmatch.methods.devices import best_device
-from pointmatch.methods.loading import method_of
+from pointmatch.methods.loading import method_of, taken_by
 from pointmatch.methods.segmentation import SegmentationModule
 
 _USUAL = {"model": "pointmatch.PointMatchModule", "data": "pointmatch.ScanDataModule"}
@@ -111,7 +111,12 @@ class Command(LightningCLI):
             raise _brief(str(error)) from error
         self.model, self.datamodule = self.config_init.model, self.config_init.data
         self.datamodule.serve(self.model)
-        if self.model.start and self.config.trainer.max_steps > 0 and not _sets_length(self.flags):
+        if not self.model.start:
+            return
+        for name, value in self.model.start.shape.items():
+            if name in self.config.model.init_args:
+                self.config.model.init_args[name] = value
+        if self.config.trainer.max_steps > 0 and not _sets_length(self.flags):
             for config in (self.config, self.config_init):
                 config.trainer.max_steps //= 4  # a trained model needs no more
 
@@ -151,16 +156,18 @@ def _stored_model(path: str, named: str | None) -> dict[str, Any]:
     """Its class is the checkpoint's method, unless a config names a subclass of that."""
     checkpoint = read_checkpoint(path)
     method = method_of(checkpoint, path)
-    settings = checkpoint["hyper_parameters"] | {"engine": "auto"}
+    # A subclass gets its own from the config: the parser might import what a stored one names.
+    settings = taken_by(method, checkpoint["hyper_parameters"]) | {"engine": "auto"}
+    if "optimizer_states" not in checkpoint:  # it cannot be trained on, so needs no start
+        settings["init_from"] = None
     try:
         own = pkgutil.resolve_name(named) if named else method
     except (ImportError, AttributeError, ValueError):  # the parser will say so
         own = method
     if own is method or not (isinstance(own, type) and issubclass(own, method)):
         return {"class_path": f"pointmatch.{method.__name__}", "init_args": settings}
-    taken = inspect.signature(own).parameters
-    if all(each.kind != each.VAR_KEYWORD for each in taken.values()):
-        settings = {name: value for name, value in settings.items() if name in taken}
+    if all(each.kind != each.VAR_KEYWORD for each in inspect.signature(own).parameters.values()):
+        settings = taken_by(own, settings)
     return {"class_path": named, "init_args": settings}
 
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from pointmatch.datasets.module import SceneDataModule
 from pointmatch.methods.checkpoints import read_checkpoint
 from pointmatch.methods.loading import load_model, restored
 from pointmatch.methods.segmentation import SegmentationModule
@@ -13,6 +14,9 @@ def named_model(model: str, config: str | None) -> SegmentationModule:
         return load_model(model)
     from pointmatch.cli.lightning import Command
 
+    class WithoutData(Command):
+        instantiators = ((lambda *_, **__: SceneDataModule(None, 0, None), SceneDataModule, True),)
+
     path = Path(model).expanduser()
-    command = Command([f"--config={config}", f"--ckpt_path={path}", "--model.init_from=null"])
+    command = WithoutData([f"--config={config}", f"--ckpt_path={path}"])
     return restored(command.model, read_checkpoint(path), path)

@@ -16,7 +16,7 @@ from pointmatch.errors import InputError
 from pointmatch.methods.checkpoints import read_checkpoint
 from pointmatch.viz.wandb_results import WandbResults, wandb_logger
 
-_KEY = "wandb_run"  # in last.ckpt: the id, project and entity of the run
+_KEY, _ADDRESS = "wandb_run", ("id", "project", "entity")  # in last.ckpt
 
 
 class Tracking(Callback):
@@ -35,7 +35,8 @@ class Tracking(Callback):
         resumed: str | None = None,
         group: str | None = None,
     ) -> None:
-        self.address: dict[str, str] = read_checkpoint(resumed).get(_KEY, {}) if resumed else {}
+        noted = read_checkpoint(resumed).get(_KEY, {}) if resumed else {}
+        self.address = {name: str(noted[name]) for name in _ADDRESS if name in noted}
         self.settings = by_flag(command.settings)
         del self.settings["trainer.logger"]  # it may hold a password
         own, asked = command.config_init.trainer.logger, command.config.wandb
@@ -90,7 +91,7 @@ class Tracking(Callback):
             ) from error
         try:
             if not run.disabled:
-                self.address = {name: getattr(run, name) for name in ("id", "project", "entity")}
+                self.address = {name: getattr(run, name) for name in _ADDRESS}
             swept = run.config.keys() if trial_id() else ()  # W&B warns of setting them again
             self.wandb.log_hyperparams({k: v for k, v in self.settings.items() if k not in swept})
             yield

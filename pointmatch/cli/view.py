@@ -28,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--truth", metavar="TRUTH", help="the same scan with its true labels, or its folder")
     add("--label_field", metavar="NAME", help="where the true labels are kept")
     add("--unit", help="of a scan that states none: m, cm, mm, ft or us-ft; by default the model's")
+    add("--config", metavar="FILE", help="names the model's own code, if any: RUN/config.yaml")
     add("--png", metavar="FILE", help="save a picture, which needs no display")
 
 
@@ -47,10 +48,10 @@ def run(args: Namespace) -> None:
     if png is None:
         require_window()
     if args.model is not None:
+        from pointmatch.cli.models import named_model
         from pointmatch.methods.devices import best_device
-        from pointmatch.methods.loading import load_model
 
-        model = load_model(args.model).to(best_device())
+        model = named_model(args.model, args.config).to(best_device())
     rest = args.clicks, args.truth, classes, args.label_field, args.unit
     layers = scan_layers(scan, args.color, model, None, *rest)
     if png:

@@ -1,6 +1,7 @@
 """Scans and clicks as Python hands them to a data module."""
 
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ def as_files(scans: Any, cache: Path) -> str | Path | dict[str, Path] | None:
     if scans is None or isinstance(scans, str | Path):
         return scans
     if isinstance(scans, Mapping):
-        named = [(str(name), _file_of(each, cache)) for name, each in scans.items()]
+        named = [(str(name), _file_of(each, cache, str(name))) for name, each in scans.items()]
     else:
         paths = [
             _file_of(each, cache) for each in (scans if isinstance(scans, Sequence) else [scans])
@@ -67,7 +68,7 @@ def _click(row: Any, place: str) -> Click:
     raise InputError(f"{place}: expected (class name, x, y, z), but found {row!r}.")
 
 
-def _file_of(given: Any, cache: Path) -> Path:
+def _file_of(given: Any, cache: Path, name: str = "") -> Path:
     if isinstance(given, str | Path):
         return Path(given).expanduser()
     scan = as_scan(given)
@@ -78,7 +79,8 @@ def _file_of(given: Any, cache: Path) -> Path:
     records = np.rec.fromarrays(list(columns.values()), [(k, v.dtype) for k, v in columns.items()])
     digest = hashlib.sha256(str(records.dtype).encode())
     digest.update(records.view(np.uint8).data)
-    path = cache / "arrays" / digest.hexdigest()[:32] / f"{scan.path.stem}.npy"
+    stem = re.sub(r"[^\w .-]", "_", name or scan.path.stem)[:50]
+    path = cache / "arrays" / digest.hexdigest()[:32] / f"{stem}.npy"
     with atomic_write(path) as stream:
         np.save(stream, records)
     return path

@@ -22,7 +22,7 @@ from pointmatch.datasets.parts import Preparation
 from pointmatch.datasets.spec import InputSpec
 from pointmatch.datasets.splits import TrainingSet
 from pointmatch.datasets.truth import Evaluation
-from pointmatch.errors import require_within
+from pointmatch.errors import InputError, require_within
 from pointmatch.ranks import Ranks
 from pointmatch.supervision.teacher import Corrections
 
@@ -46,14 +46,26 @@ class SceneDataModule(LightningDataModule):
         self.graph, self.margin = False, Preparation.margin
         self.teacher: Corrections | None = None
         self.start: InputSpec | None = None  # of the model that training starts from
+        self._served: Any = None
         self._lessons: Lessons | None = None
 
     def serve(self, model: Any) -> None:
         """Prepare scenes as this model's method needs them."""
+        self._served = model
         self.graph = getattr(model, "needs_graph", False)
         self.margin = getattr(model, "margin", self.margin)
         self.start = getattr(getattr(model, "start", None), "spec", None)
         self.teacher = getattr(model, "teacher", None)
+
+    def training_set_for(self, model: Any) -> TrainingSet:
+        """Prepared as this trained model needs it."""
+        self.serve(model)
+        if (training := self.training_set).spec != model.known_spec:
+            raise InputError(
+                f"The model was trained on {model.known_spec.to_dict()}, but the data gives"
+                f" {training.spec.to_dict()}. Pass the data module of its run."
+            )
+        return training
 
     @property
     def training_set(self) -> TrainingSet:
@@ -151,4 +163,4 @@ class SceneDataModule(LightningDataModule):
 
     def _model_spec(self) -> InputSpec | None:
         """What the model was trained with, if it has been."""
-        return getattr(self.trainer.lightning_module, "spec", None) if self.trainer else None
+        return getattr(self._served, "spec", None)

@@ -194,8 +194,6 @@ class ScanDataModule(SceneDataModule):
         self, scans: dict[str, Path], clicks: dict[str, list[Click]] | None
     ) -> InputSpec:
         classes, start = self.classes, self.start
-        if classes is None and clicks is None and start:
-            classes = start.classes
         if classes is None:
             if clicks is None:
                 raise InputError(

@@ -1,9 +1,10 @@
-"""The text with which a PLY or a PCD file begins."""
+"""The text with which a file begins, and copying what does not change."""
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
-_LONGEST = 1 << 22  # characters
+_LONGEST = 1 << 22  # bytes of a head, and that are copied at once
 
 
 def head_lines(path: Path) -> Iterator[bytes]:
@@ -21,3 +22,8 @@ def words_of(line: bytes) -> list[str]:
 
 def ending(line: bytes) -> bytes:
     return line[len(line.rstrip(b"\r\n")) :]
+
+
+def copy_bytes(file: BinaryIO, start: int, stop: int, stream: BinaryIO) -> None:
+    file.seek(start)
+    stream.writelines(file.read(min(_LONGEST, stop - at)) for at in range(start, stop, _LONGEST))

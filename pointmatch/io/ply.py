@@ -8,6 +8,7 @@ import numpy as np
 
 from pointmatch.errors import InputError
 from pointmatch.io.atomic import atomic_write
+from pointmatch.io.head import copy_bytes
 from pointmatch.io.ply_elements import Block, ranges, read_element, skip_element
 from pointmatch.io.ply_header import TYPES, Element, Header, length_of, type_name
 from pointmatch.io.records import (
@@ -25,7 +26,6 @@ from pointmatch.io.text_records import with_text_fields
 _CLASS_FIELD = "scalar_Classification"  # a float of this name is what CloudCompare preselects
 _CONFIDENCE_FIELD = "scalar_Class_confidence"
 _FLOAT = np.dtype("f4")
-_PIECE = 1 << 22  # bytes copied at once
 
 
 class PlySource(Source[Records]):
@@ -73,8 +73,8 @@ class PlySource(Source[Records]):
                 if element is vertex:
                     stream.writelines(self._with_fields(*each) for each in classified)
                 else:
-                    _copy(file, start, file.tell(), stream)
-            _copy(file, file.tell(), self.path.stat().st_size, stream)
+                    copy_bytes(file, start, file.tell(), stream)
+            copy_bytes(file, file.tell(), self.path.stat().st_size, stream)
 
     def _blocks(self, element: Element) -> Iterator[Block]:
         header = self._header
@@ -108,11 +108,6 @@ def _fans(corners: np.ndarray, lengths: np.ndarray) -> np.ndarray:  # (T, 3)
     firsts, counts = np.cumsum(lengths) - lengths, np.maximum(lengths - 2, 0)
     seconds = ranges(firsts + 1, counts)
     return corners[np.stack([firsts.repeat(counts), seconds, seconds + 1], axis=1)]
-
-
-def _copy(file: BinaryIO, start: int, stop: int, stream: BinaryIO) -> None:
-    file.seek(start)
-    stream.writelines(file.read(min(_PIECE, stop - at)) for at in range(start, stop, _PIECE))
 
 
 def write_ply(path: Path, fields: Mapping[str, np.ndarray]) -> None:

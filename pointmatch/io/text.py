@@ -10,7 +10,8 @@ from typing import BinaryIO
 import numpy as np
 
 from pointmatch.errors import InputError
-from pointmatch.io.lines import BLOCK, Lines, read_lines
+from pointmatch.io.head import copy_bytes
+from pointmatch.io.lines import Lines, read_lines
 from pointmatch.io.source import CHUNK, Classified, Source, Unit
 from pointmatch.io.tables import ANGLES, DEGREES, METRES, plain, split, unit_of
 from pointmatch.io.text_columns import TextColumns
@@ -86,14 +87,14 @@ class TextSource(Source[TextChunk]):
                 if header and not file.tell():
                     start, _ = header.line.span
                     kept = header.line.block.row(header.line.row).rstrip(b" \t,;")
-                    _copy(file, stream, start + len(kept))
+                    copy_bytes(file, file.tell(), start + len(kept), stream)
                     stream.write("".join(header.separator + name for name in added).encode())
-                _copy(file, stream, chunk.lines.offset)
+                copy_bytes(file, file.tell(), chunk.lines.offset, stream)
                 replaced = {c: new[n] for n in new for c, t in enumerate(titles) if t == plain(n)}
                 appended = [new[name] for name in added]
                 stream.write(chunk.lines.with_columns(replaced, appended, self._columns.width - 1))
                 file.seek(len(chunk.lines.text), 1)
-            _copy(file, stream, self.path.stat().st_size)
+            copy_bytes(file, file.tell(), self.path.stat().st_size, stream)
 
     @cached_property
     def _columns(self) -> TextColumns:
@@ -129,7 +130,3 @@ class TextSource(Source[TextChunk]):
     def _stated(self, line: str) -> int | None:
         cells = split(line.strip(), self._head.separator)
         return int(cells[0]) if len(cells) == 1 and cells[0].isdecimal() else None
-
-
-def _copy(file: BinaryIO, stream: BinaryIO, stop: int) -> None:
-    stream.writelines(file.read(min(BLOCK, stop - at)) for at in range(file.tell(), stop, BLOCK))

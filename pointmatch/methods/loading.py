@@ -1,5 +1,6 @@
 """Loading a model without knowing its method."""
 
+import inspect
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,8 @@ def load_model(
     checkpoint = read_checkpoint(path := Path(path).expanduser())
     given = {"engine": engine} | ({} if backbone is None else {"backbone": backbone})
     with model_damage(path):
-        model = method_of(checkpoint, path)(**checkpoint["hyper_parameters"] | given)
+        method = method_of(checkpoint, path)
+        model = method(**taken_by(method, checkpoint["hyper_parameters"]) | given)
     return restored(model, checkpoint, path)
 
 
@@ -41,6 +43,11 @@ def restored(
         model.on_load_checkpoint(checkpoint)
         model.load_state_dict(checkpoint["state_dict"])
     return model.eval()
+
+
+def taken_by(method: type, settings: dict[str, Any]) -> dict[str, Any]:
+    """Without those that only a subclass has."""
+    return {k: value for k, value in settings.items() if k in inspect.signature(method).parameters}
 
 
 def method_of(checkpoint: dict[str, Any], path: PathLike) -> type[SegmentationModule]:

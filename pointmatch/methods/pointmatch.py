@@ -270,10 +270,9 @@ class PointMatchModule(SegmentationModule):
             logged |= {"loss_pl": pl.loss, "loss_sp": sp.loss, "w": w}
             logged |= {"point_share": pl.share, "superpoint_share": sp.share}
         if self.extra_loss is not None:
-            logged["loss_extra"] = self.extra_loss(
-                logits_a, logits_b if consistent else None, batch
-            )
-            loss = loss + logged["loss_extra"]
+            extra = self.extra_loss(logits_a, logits_b if consistent else None, batch)
+            if extra is not None:
+                loss, logged["loss_extra"] = loss + extra, extra
         self.log("train/loss", loss, prog_bar=True)
         self.log_dict({f"train/{name}": value for name, value in logged.items()})
         return loss

@@ -26,7 +26,7 @@ def probe(model: SegmentationModule, data: SceneDataModule, index: int = 0) -> P
     if not isinstance(model, PointMatchModule):
         return None
     settings, kinds = model.hparams, model.known_spec.kinds
-    data.serve(model)
+    training = data.training_set_for(model)
     crop = data.samples(0)[index]
     on_device = crop._replace(
         points=crop.points.to(model.device), features=crop.features.to(model.device)
@@ -39,8 +39,8 @@ def probe(model: SegmentationModule, data: SceneDataModule, index: int = 0) -> P
 
     assert crop.source is not None
     (number, rows), truth = crop.source, None
-    if (dense := data.training_set.truths[number]) is not None:
-        scene = data.training_set.scenes[number]
+    if (dense := training.truths[number]) is not None:
+        scene = training.scenes[number]
         of_cells = np.full(len(scene.points), -1, np.int16)
         of_cells[scene.rows] = dense
         truth = of_cells[rows]

@@ -116,6 +116,8 @@ class SegmentationModule(StoredModule):
 
     def on_fit_start(self) -> None:
         """Before a resumed run brings back rates that have fallen."""
+        if not self.training:  # as `load_model` leaves it, with its norms frozen
+            self.train()
         self._rates = [group["lr"] for group in self.trainer.optimizers[0].param_groups]
 
     def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
@@ -157,11 +159,13 @@ class SegmentationModule(StoredModule):
         scores = self._validation.scores()
         if self.trainer.sanity_checking or scores is None:
             return
-        self.scores, split = scores, "test" if self.trainer.testing else "val"
+        self.scores, self.scored = scores, "test" if self.trainer.testing else "val"
         figures = scores.overall() | {"superpoint_purity": scores.purity or 0.0}
         for name, value in (figures | {f"iou/{k}": iou for k, iou in scores.iou.items()}).items():
             # Every rank holds the same totals. Saying so spares Lightning's advice to synchronise.
-            self.log(f"{split}/{name}", value, name == "miou", sync_dist=True, reduce_fx="max")
+            self.log(
+                f"{self.scored}/{name}", value, name == "miou", sync_dist=True, reduce_fx="max"
+            )
 
     on_test_epoch_start, on_test_epoch_end = on_validation_epoch_start, on_validation_epoch_end
     test_step = validation_step

@@ -1,9 +1,11 @@
 """What a model keeps of itself: its settings, its input, and the names of its user's parts."""
 
 import inspect
+import json
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, ClassVar
 
-import numpy as np
 from pytorch_lightning import LightningModule
 
 from pointmatch.datasets.spec import InputSpec
@@ -14,6 +16,15 @@ from pointmatch.io.files import PathLike
 from pointmatch.methods.checkpoints import FORMAT, KEY, implied_settings, own_entry
 from pointmatch.methods.own_parts import name_of, require_named
 from pointmatch.methods.start import Start
+
+
+def _plain(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that load with `weights_only=True`. NumPy's numbers, as a sweep gives them, do not."""
+    kept = {}
+    for name, value in settings.items():
+        with suppress(TypeError, AttributeError):
+            kept[name] = json.loads(json.dumps(value, default=lambda array: array.tolist()))
+    return kept
 
 
 class StoredModule(LightningModule):
@@ -28,6 +39,7 @@ class StoredModule(LightningModule):
         self.spec: InputSpec | None = None  # from the data module, or from a checkpoint
         self.progress = 0.0  # of the run, from 0 to 1; every schedule reads it
         self.scores: Scores | None = None  # of the present weights, once they are validated
+        self.scored = "val"  # the split that they are of
         self.parts: dict[str, Any] = {}  # the user's own, by their argument
         self.start: Start | None = None
         self._returning = False
@@ -57,14 +69,14 @@ class StoredModule(LightningModule):
         left_out = [kind for kind, part in parts.items() if not isinstance(part, str)]
         frame = inspect.currentframe()
         self.save_hyperparameters(ignore=[*left_out, "init_from"], frame=frame and frame.f_back)
-        # NumPy's numbers, as a sweep gives them, would not load with `weights_only=True`.
-        self.hparams.update({k: np.asarray(value).tolist() for k, value in self.hparams.items()})
+        self.hparams.update(_plain(self.hparams))
         if init_from is not None:
             self.start = Start(init_from, self)
             self.hparams.update(self.start.shape)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint[KEY] = self._entry()
+        checkpoint["hyper_parameters"] = _plain(self.hparams)  # a subclass may have added objects
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         entry = own_entry(checkpoint)
@@ -80,7 +92,7 @@ class StoredModule(LightningModule):
 
     def require_parts(self, entry: dict[str, Any], training: bool) -> None:
         """Those of the user's that a checkpoint was made with."""
-        require_named(entry.get("parts", {}), self._part_names(), training)
+        require_named(entry.get("parts", {}), self.part_names(), training)
 
     def teardown(self, stage: str) -> None:
         self._returning = getattr(self.trainer.strategy, "_start_method", "popen") != "popen"
@@ -106,10 +118,10 @@ class StoredModule(LightningModule):
             "method": self.method,
             "spec": self.known_spec.to_dict(),
             "progress": self.progress,
-            "parts": self._part_names(),
+            "parts": self.part_names(),
         }
 
-    def _part_names(self) -> dict[str, str]:
+    def part_names(self) -> dict[str, str]:
         names = {kind: name_of(part) for kind, part in self.parts.items()}
         if "backbone" in names:  # what made it may have no name
             names["backbone"] = name_of(self._modules.get("backbone"))

@@ -9,7 +9,6 @@ from pointmatch.datasets.module import SceneDataModule
 from pointmatch.datasets.public import PublicDataModule
 from pointmatch.datasets.scans import ScanDataModule
 from pointmatch.datasets.scene import Scene
-from pointmatch.errors import InputError
 from pointmatch.io.classes import UNLABELLED
 from pointmatch.io.folders import find_scans
 from pointmatch.methods.segmentation import SegmentationModule
@@ -23,14 +22,7 @@ _SEARCHED = 32  # scenes with clicks, for the one with the most
 
 def excerpts(model: SegmentationModule, data: SceneDataModule) -> dict[str, Layers]:
     """By their role: "training" and, with validation scans, "validation"."""
-    spec = model.known_spec
-    data.serve(model)
-    training = data.training_set
-    if training.spec != spec:
-        raise InputError(
-            f"The model was trained on {spec.to_dict()}, but the data gives"
-            f" {training.spec.to_dict()}. Pass the data module of its run."
-        )
+    spec, training = model.known_spec, data.training_set_for(model)
     counts: dict[int, int] = {}
     for number, weak in enumerate(training.labels):
         if len(weak.rows):

@@ -23,6 +23,8 @@ from pointmatch.viz.markup import page, swatch, tag
 from pointmatch.viz.render import Camera
 from pointmatch.viz.summary import describe_data
 
+_SPLITS = {"val": "validation", "test": "test"}
+
 
 def write_report(
     path: PathLike,
@@ -47,6 +49,7 @@ def write_report(
     if settings is None:
         plain = bool | int | float | str | list | None
         own = {k: v if isinstance(v, plain) else repr(v) for k, v in model.hparams.items()}
+        own |= model.part_names()
         settings = yaml.dump(own, sort_keys=False, default_flow_style=None, allow_unicode=True)
     title = f"{path.absolute().parent.name}: {type(model).__name__.removesuffix('Module')}"
     clicks, facts = tables.clicks_table(data.training_set), tables.facts_table(describe_data(data))
@@ -72,7 +75,11 @@ def _section(title: str, *children: Element) -> Element:
 
 
 def _scores(model: SegmentationModule, shown: dict[str, Layers]) -> list[Element]:
-    classes, scores, source = model.known_spec.classes, model.scores, "On the validation scans."
+    classes, scores, source = (
+        model.known_spec.classes,
+        model.scores,
+        f"On the {_SPLITS[model.scored]} scans.",
+    )
     for role, each in reversed(shown.items()):
         if scores is None and each.truth is not None and each.labels is not None:
             confusion = confusion_matrix(each.truth, each.labels, len(classes))

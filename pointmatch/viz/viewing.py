@@ -57,7 +57,10 @@ def scan_layers(
         classes = model.known_spec.classes
     elif classes is None:
         given = [each for each in (own, true) if each is not None]
-        classes = guess_classes(scan, given, [click.name for click in picks])
+        names = [click.name for click in picks]
+        if own is not None and true is not None and len({3, 4, 5} & set(np.unique(own))) == 1:
+            names.append("vegetation")  # a model writes one code for all three of ASPRS
+        classes = guess_classes(scan, given, names)
     labels, true = (None if each is None else classes.to_labels(each) for each in (own, true))
     places, click_classes = _places(sample, picks), click_labels(picks, classes)
 
@@ -106,7 +109,9 @@ def _true_codes(sample: Sampled, truth: Any, label_field: str | None) -> np.ndar
 def _clicks_of(scan: Scan, given: PathLike | Clicks | None) -> list[Click]:
     """In a folder, a scan may go without."""
     if not isinstance(given, str | os.PathLike):
-        return listed_clicks(given, {scan.path.stem: scan.path})[scan.path.stem] if given else []
+        if given is None or not len(given):
+            return []
+        return listed_clicks(given, {scan.path.stem: scan.path})[scan.path.stem]
     if (place := Path(given).expanduser()).is_file():
         return read_clicks(place)
     files = list_files(place, (".txt", ".csv"))

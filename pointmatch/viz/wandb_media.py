@@ -9,9 +9,7 @@ from pointmatch.inference.classifying import labels_of
 from pointmatch.inference.scores import Scores
 from pointmatch.io.classes import UNLABELLED
 from pointmatch.methods.segmentation import SegmentationModule
-from pointmatch.viz.colours import class_colours
-
-RIGHT, WRONG, UNKNOWN = (200, 200, 200), (220, 30, 30), (70, 70, 70)
+from pointmatch.viz.colours import GREY, RIGHT, WRONG, class_colours
 
 
 def confusion_chart(scores: Scores) -> Any:
@@ -52,7 +50,7 @@ def clouds(
     colours = {"prediction": np.round(255 * class_colours(spec.classes))[predicted]}
     if truth is not None and (known := truth[some] != UNLABELLED).any():
         verdicts = np.where(known, predicted != truth[some], 2)
-        colours["error"] = np.array([RIGHT, WRONG, UNKNOWN])[verdicts]
+        colours["error"] = np.round(255 * np.array([RIGHT, WRONG, GREY]))[verdicts]
     points = scene.points[scene.rows[some]].astype(np.float64)
     points = (points - points.min(axis=0)).round(2)  # in voxels; they are sent as text
     return {

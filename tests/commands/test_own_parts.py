@@ -1,5 +1,6 @@
 """Users' own code, and starting from a trained model."""
 
+import shutil
 import sys
 from functools import partial
 from pathlib import Path
@@ -7,14 +8,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+import yaml
 from pytorch_lightning import Trainer
 
-from pointmatch import InputError, PointMatchModule, load_config, load_model
+from pointmatch import InputError, PointMatchModule, ScanDataModule, load_config, load_model
 from pointmatch.cli.configs import shipped_configs
 from pointmatch.cli.lightning import Command
+from pointmatch.methods.probe import probe as look_at_crop
 from tests.commands.probes import probe
 from tests.commands.running import FIT, checkpoint, pl, predicted, refusal, same_weights
-from tests.scenes import landscape
+from tests.scenes import CLASSES, landscape
 from tests.test_python_interface import fit, pytestmark  # noqa: F401
 
 CODE = """
@@ -148,3 +151,39 @@ def test_a_next_round_is_short_unless_its_length_is_set(model):
 
     Path("mine.yaml").write_text("{base: scans.yaml, trainer: {max_steps: 1000}}")
     assert (steps(), steps("--config=mine.yaml"), steps("--trainer.max_steps=8")) == (450, 1000, 8)
+
+
+def test_a_next_round_takes_no_dense_labels_unasked_and_records_its_layers(model):
+    words = "fit", "--data.train", "train", "--model.init_from", shutil.copy(model, "first.ckpt")
+    assert "Give --data.clicks" in refusal(*words)
+    pl(*words, "--data.clicks=clicks", "--trainer.max_steps=1", "--trainer.default_root_dir=run")
+    assert yaml.safe_load(Path("run/config.yaml").read_text())["model"]["init_args"]["widths"] == [
+        8,
+        16,
+    ]
+    Path("first.ckpt").unlink()
+    shutil.rmtree("train")
+    assert len(predicted("run/model.ckpt", "val/c.las", "--config", "run/config.yaml")) == 3600
+
+
+def test_a_subclass_with_settings_of_its_own_saves_and_loads(files):
+    class Mine(PointMatchModule):
+        def __init__(self, gamma=2.0, act=torch.nn.GELU, **settings):
+            super().__init__(**settings)
+            self.save_hyperparameters()
+
+    fit(
+        model := Mine(gamma=np.float32(3), widths=(4,), extra_loss=lambda *_: None)
+    ).save_checkpoint("a.ckpt")
+    assert Mine.load_from_checkpoint("a.ckpt").hparams.gamma == 3
+    assert np.array_equal(load_model("a.ckpt").segment("val/c.las"), model.segment("val/c.las"))
+
+
+def test_a_loaded_model_trains_its_norms_and_gives_the_data_its_classes(model):
+    loaded = load_model(model)
+    before = loaded.backbone.norm.bn.running_mean.clone()
+    fit(loaded)
+    assert not before.equal(loaded.backbone.norm.bn.running_mean)
+    pl(*FIT, "--data.classes", CLASSES)  # in another order than the clicks would give
+    seen = look_at_crop(load_model("run/model.ckpt"), ScanDataModule("train", "clicks"))
+    assert np.bincount(seen.truth).argmax() == list(CLASSES).index("ground")

@@ -19,8 +19,7 @@ from pointmatch import PointMatchModule, ScanDataModule, WandbResults, load_mode
 from pointmatch.cli.configs import shipped_configs
 from pointmatch.cli.trials import parsable
 from pointmatch.methods.probe import probe
-from pointmatch.viz.colours import class_colours
-from pointmatch.viz.wandb_media import WRONG
+from pointmatch.viz.colours import WRONG, class_colours
 from tests.commands.offline_runs import environment, offline_runs, trial
 from tests.commands.running import FIT, PL, checkpoint, pl, refusal, same_weights
 from tests.public.running import TINY, TINY_SSPC
@@ -87,7 +86,7 @@ def test_one_flag_logs_everything_and_changes_no_weight(tmp_path, monkeypatch):
     palette = np.round(255 * class_colours(model.known_spec.classes))
     counts = [(colours == colour).all(axis=1).sum() for colour in palette]
     assert counts == np.sum(truth["confusion"], axis=0).tolist()
-    wrong = (run.cloud("val/error")[:, 3:] == WRONG).all(axis=1)
+    wrong = (run.cloud("val/error")[:, 3:] == np.round(255 * np.array(WRONG))).all(axis=1)
     assert 100 * wrong.mean() == pytest.approx(100 - truth["accuracy"])
 
     data = ScanDataModule("train", "clicks", crop_points=1000)
