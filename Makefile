@@ -13,10 +13,10 @@ demo: .venv/installed
 	$(BIN)/pl fit --config demo.yaml
 
 test: .venv/dev
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 test-full: .venv/dev
-	$(BIN)/pytest -m ''
+	$(BIN)/pytest -n 2 --dist loadfile -m ''
 
 docs: .venv/dev
 	$(BIN)/mkdocs build --strict

@@ -23,6 +23,7 @@ model:
     lr_schedule: steps
     weight_decay: 0
     test_views: 1
+    optimizer: null  # AdamW
 trainer:
   max_epochs: 400
   precision: 32-true

@@ -21,6 +21,8 @@ def _tests_import(monkeypatch):
 
 
 def execute(*cells):
+    for number, cell in enumerate(cells):
+        cell.id = str(number)
     return NotebookClient(new_notebook(cells=list(cells)), timeout=300).execute().cells
 
 

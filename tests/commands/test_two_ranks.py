@@ -91,7 +91,7 @@ def test_ranks_that_start_together_write_one_run(files, nodes, free_port):
         assert [job.returncode for job in jobs] == [0, 0]
     (run,) = Path("runs").iterdir()
     assert checkpoint(run)["global_step"] == 4 and printed.count("voxel size") == 1
-    assert len(list(run.glob("logs/*"))) == 1 and len(list(Path("cache").glob("*/*.npy"))) == 2
+    assert len(list(run.glob("logs/*"))) == 1 and len(list(Path("cache").glob("weak/*.npy"))) == 2
 
 
 def test_ranks_with_different_engines_say_so(files):

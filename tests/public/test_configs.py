@@ -64,7 +64,8 @@ SSPC = yaml.safe_load("""
      attention_weights: [1, 1], extended_weight: 0, feature_dropout: 0, points: 128, min_points: 40,
      point_widths: [64, 64, 128, 128, 256], pooled_widths: [256, 64, 32], iterations: 10,
      filters: matrix, all_states: true, lr: 0.01, lr_schedule: steps, weight_decay: 0,
-     test_views: 1, max_epochs: 400, precision: 32-true, label_seed: null, spread_radius: null,
+     optimizer: null, test_views: 1, max_epochs: 400,
+     precision: 32-true, label_seed: null, spread_radius: null,
      max_points: 250000, voxel_size: 0.02, features: [colour, height, shape, position],
      partition: spg, batch_size: 8}
 """)
