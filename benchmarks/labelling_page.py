@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -63,9 +63,14 @@ class Socket:
     def send(self, kind: str, **fields: object) -> None:
         self.connection.send(msgspec.msgpack.encode({"type": kind, **fields}))
 
+    def settle(self) -> None:
+        with suppress(TimeoutError):
+            while True:
+                self.connection.recv(timeout=0.5)
+
     def wait_for(self, text: str) -> None:
         while True:
-            raw = self.connection.recv(timeout=120)
+            raw = self.connection.recv(timeout=60)
             packed = raw[16 : 16 + int.from_bytes(raw[8:16], "little")]
             messages = msgspec.msgpack.decode(zstandard.decompress(packed))["messages"]
             buttons = [each for each in messages if each["type"] == "GuiButtonMessage"]
@@ -83,7 +88,7 @@ def socket_to(server: Server) -> Iterator[Socket]:
 
 
 def first_picture(scan: Path, folder: Path) -> np.ndarray:
-    """From the command's start, with the browser already open."""
+    """From the command's start, with the browser already open. It is the sketch."""
     with sync_playwright() as driver:
         chromium = shutil.which("chromium")
         browser = driver.chromium.launch(
@@ -105,7 +110,7 @@ def click_to_mark(scan: Path, folder: Path) -> np.ndarray:
         socket.wait_for("'Superpoint'")
         times = []
         for x in np.linspace(-5, 5, 20).tolist():
-            time.sleep(0.4)
+            socket.settle()
             ray = {"ray_origin": (x, -2.0, 30.0), "ray_direction": (0.0, 0.0, -1.0)}
             start = server.clocks()
             socket.send(
@@ -113,7 +118,6 @@ def click_to_mark(scan: Path, folder: Path) -> np.ndarray:
             )
             socket.wait_for("/marks outline")
             times.append(server.clocks() - start)
-            socket.wait_for("colors")
         return np.median(times, axis=0)
 
 

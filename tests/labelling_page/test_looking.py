@@ -4,7 +4,7 @@ import pytest
 from pointmatch.io.classes import Classes
 from pointmatch.io.clicks import Click
 from pointmatch.labelling.page.opened import Opened
-from pointmatch.labelling.page.picking import Ray, pick, viewpoint
+from pointmatch.labelling.page.picking import Ray, pick
 from pointmatch.labelling.page.picture import Answers, colourings
 from pointmatch.labelling.page.view import View
 from pointmatch.viz.colours import class_colours
@@ -28,18 +28,22 @@ def test_the_point_in_front_is_picked(x, y, z):
     assert (None if row is None else points[row, 2]) == z
 
 
-def test_a_place_under_a_roof_is_seen_from_the_side():
-    points, place = np.vstack([sheet(0, 30), sheet(10, 30)]), np.array([15.0, 15, 0])
-    camera = viewpoint(place, np.array([0, 0, 50.0]), 40, points, 0.6)
-    row = pick(Ray.between(camera, place), points, np.full(len(points), 0.6))
-    assert np.linalg.norm(points[row] - place) < 4
+def test_a_suggested_place_is_in_sight_even_under_a_ceiling(tmp_path):
+    xyz = np.vstack([sheet(0, 60), sheet(4, 60)]).astype(float)
+    view = View(Opened(save(tmp_path / "a.ply", xyz), 10_000))
+    for point, is_cut in (([30.0, 30, 0], True), ([30.0, 30, 4], False)):
+        place = view.cloud.local(np.array(point))
+        assert (view.visit(place, view.camera) < 100) == is_cut
+        assert np.abs(np.subtract(view.point_at(Ray.between(view.camera, place)), point)).max() <= 1
 
 
 def test_a_large_scan_is_thinned_but_for_the_place_in_view(tmp_path, monkeypatch):
     monkeypatch.setattr("pointmatch.datasets.records.SAMPLE", 8_000)
+    monkeypatch.setattr("pointmatch.labelling.page.opened.SKETCH", 300)
     xyz, _ = countryside(4)
     opened = Opened(save(tmp_path / "a.ply", xyz), 2_000)
-    view, cloud = View(opened, 2_000), opened.cloud
+    view, cloud = View(opened), opened.cloud
+    assert len(view.picture.points) < 400
     cloud.sort()
     view.follow(view.camera, np.zeros(3))
     assert 1_500 < len(view.picture.points) < 2_500
@@ -59,7 +63,7 @@ def test_colours_spread_and_the_cut(tmp_path):
     roof = tuple(xyz[1:][codes[1:] == 6][0].tolist())
     rgb = {name: (40 * codes).astype(np.uint8) for name in ("red", "green", "blue")}
     opened = Opened(save(tmp_path / "a.ply", xyz, intensity=codes.astype("f4"), **rgb), 10_000)
-    view, classes = View(opened, 10_000), Classes.from_names(["ground", "roof"])
+    view, classes = View(opened), Classes.from_names(["ground", "roof"])
     opened.superpoints = codes.astype(np.int32)
     opened.answers = Answers(("house",), np.zeros(len(xyz), np.int16), np.ones(len(xyz), "f2"))
     view.clicks = [Click("roof", roof), Click("?ground", tuple(xyz[codes == 2][1].tolist()))]
@@ -81,6 +85,6 @@ def test_colours_spread_and_the_cut(tmp_path):
 
 
 def test_one_point(tmp_path):
-    view = View(Opened(save(tmp_path / "a.ply", np.ones((1, 3))), 1000), 1000)
+    view = View(Opened(save(tmp_path / "a.ply", np.ones((1, 3))), 1000))
     assert view.point_at(Ray.between(view.camera, np.zeros(3))) == (1, 1, 1)
     assert view.painting("Height", Classes((), ()), {}).colours.shape == (1, 3)

@@ -59,8 +59,8 @@ def viewpoint(
     distance: float,
     points: np.ndarray,  # (n, 3)
     radius: float,
-) -> np.ndarray:  # (3,)
-    """One with few points in the way, turned no further from the present one than need be."""
+) -> tuple[np.ndarray, int]:
+    """One that is turned no further than need be, and how many points are in its way."""
     points = points[np.abs(points - place).max(axis=1) < distance]
     heading = np.arctan2(*(camera - place)[1::-1])
     options = []
@@ -69,12 +69,8 @@ def viewpoint(
             way = np.append(np.cos(tilt) * np.array([np.cos(turn), np.sin(turn)]), np.sin(tilt))
             depth, u, v = Ray(place, way).seen(points)
             widths = np.minimum(0.4 * depth, 10 * radius)
-            hiding = depth[(depth > 2 * radius) & (u * u + v * v < widths**2)]
-            if not len(hiding):
-                return place + distance * way
-            options.append((len(hiding), hiding.min(), way))
-    count, _, way = min(options, key=lambda option: option[0])
-    if count > 20:  # as under a ceiling
-        _, free, way = max(options, key=lambda option: option[1])
-        distance = max(0.9 * free, distance / 4)
-    return place + distance * way
+            hiding = int(((depth > 2 * radius) & (u * u + v * v < widths**2)).sum())
+            options.append((place + distance * way, hiding))
+            if not hiding:
+                return options[-1]
+    return min(options, key=lambda option: option[1])

@@ -14,7 +14,7 @@ from pointmatch.labelling.page import texts
 from pointmatch.labelling.page.desk import Desk
 from pointmatch.labelling.page.jobs import Guess
 from pointmatch.labelling.page.panel import Panel
-from pointmatch.labelling.page.picking import Ray, viewpoint
+from pointmatch.labelling.page.picking import Ray
 from pointmatch.labelling.page.picture import colourings
 from pointmatch.labelling.page.session import Session
 from pointmatch.labelling.page.stage import Stage
@@ -23,7 +23,7 @@ from pointmatch.labelling.page.worker import cause_of
 from pointmatch.viz.colours import class_colours
 
 POLL = 0.25  # seconds between looks at the files and the jobs, and until a camera is at rest
-VISIT = 130  # radii of a point, from which a suggested place is seen
+SKETCHY = 2  # seconds that the browser has for a first picture, before all other work
 
 
 class Tab:
@@ -33,7 +33,7 @@ class Tab:
         self.said, self.failed, self.closed = "", False, False
         self._events: SimpleQueue[Callable[[], Any]] = SimpleQueue()
         self._drawn: dict[str, object] = {}
-        self._ended = session.ended
+        self._ended, self._settled = session.ended, 0.0
         self._awaited = True  # whether the next prediction is to be shown
         self.stage, self.panel = Stage(client), Panel(client.gui, self)
         modifiers: list[Any] = [None, "shift", "alt"]
@@ -114,8 +114,11 @@ class Tab:
         if self._changed("cut", panel.cut.value):
             view.cut(panel.cut.value / 100)
         if guess:
-            self._visit(view, view.cloud.local(np.array(guess.xyz)))
-        resting = time.time() - camera.update_timestamp > POLL and self._events.empty()
+            place = view.cloud.local(np.array(guess.xyz))
+            panel.cut.value = view.visit(place, camera.position)
+            self.stage.move(view.camera, place)
+        settled = time.time() >= self._settled
+        resting = settled and time.time() - camera.update_timestamp > POLL and self._events.empty()
         if resting and self._changed("camera", (camera.update_timestamp, view.cloud.complete)):
             view.follow(camera.position, camera.look_at)
         self._draw_marks(view)
@@ -123,7 +126,8 @@ class Tab:
         if self._changed("answers", opened.answered) and opened.answered and self._awaited:
             panel.colour.value, self._awaited = "Prediction", False
         self._draw_points(view)
-        self.session.keep_up(opened)
+        if settled:
+            self.session.keep_up(opened)
 
     def _enter(self, known: list[str]) -> None:
         opened, panel = self.desk.opened, self.panel
@@ -131,19 +135,10 @@ class Tab:
         self._awaited = self.view is None or panel.colour.value == "Prediction"
         if self.view is None or panel.colour.value not in known:
             panel.colour.options, panel.colour.value = known, known[0]
-        self.view, self._drawn = View(opened, self.session.options.points), {}
+        self.view, self._drawn = View(opened), {}
+        self._settled = time.time() + SKETCHY * (len(opened.sketch.points) < opened.cloud.count)
         panel.show_scan()
         self.stage.move(self.view.camera, np.zeros(3), flying=False)
-
-    def _visit(self, view: View, place: np.ndarray) -> None:
-        if place[2] > view.height:
-            self.panel.cut.value = 100
-            view.cut(1)
-        view.follow(place + np.array([0, 0, 1e-3]), place)
-        radius, here = view.picture.radii[1], self.client.camera.position
-        distance = min(VISIT * radius, view.cloud.extent.max() / 2 or 1)
-        view.camera = viewpoint(place, here, distance, view.picture.points, radius)
-        self.stage.move(view.camera, place)
 
     def _draw_marks(self, view: View) -> None:
         classes, guess = self.desk.book.classes(), self.desk.guess
@@ -164,5 +159,4 @@ class Tab:
         if self._events.empty() and self._changed("points", state):
             painting = view.painting(by, classes, self.session.renamed)
             self.stage.draw_points(view, painting.colours)
-            counts = len(view.picture.points), view.cloud.count
-            self.panel.legend.content = texts.legend(by, painting.scale, *counts)
+            self.panel.legend.content = texts.legend(by, painting.scale, view.picture)

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, tostring
 import numpy as np
 
 from pointmatch.labelling.page.desk import Desk
-from pointmatch.labelling.page.picture import pale
+from pointmatch.labelling.page.picture import Picture, pale
 from pointmatch.viz.colours import css, ramp
 from pointmatch.viz.layers import printable
 from pointmatch.viz.markup import tag
@@ -48,14 +48,15 @@ def status(desk: Desk) -> str:
     return _html(tag("div", *lines, style=_TEXT, id="status"))
 
 
-def legend(by: str, scale: tuple[str, str] | None, shown: int, count: int) -> str:
+def legend(by: str, scale: tuple[str, str] | None, picture: Picture) -> str:
     row, parts = "display:flex;gap:8px;align-items:center", []
     if scale:
         stops = ramp(np.linspace(0, 1, 5))
         colours = ",".join(map(css, stops if by == "Confidence" else pale(stops)))
         bar = tag("span", style=f"flex:1;height:8px;background:linear-gradient(90deg,{colours})")
         parts.append(tag("div", scale[0], bar, scale[1], style=row))
-    some = f"{shown:,} of {count:,} points. Zoom in for all."
+    shown, count = len(picture.points), picture.cloud.count
+    some = f"{shown:,} of {count:,} points" + ", with all in the middle" * (picture.split < shown)
     parts.append(tag("div", some if shown < count else f"{count:,} points"))
     return _html(tag("div", *parts, style=_TEXT + "color:#56606b", id="legend"))
 

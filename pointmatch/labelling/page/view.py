@@ -7,20 +7,22 @@ import numpy as np
 from pointmatch.io.classes import UNLABELLED, Classes
 from pointmatch.io.clicks import Click
 from pointmatch.labelling.page.opened import Opened
-from pointmatch.labelling.page.picking import Ray, pick, pick_ball
+from pointmatch.labelling.page.picking import Ray, pick, pick_ball, viewpoint
 from pointmatch.labelling.page.picture import Picture
 from pointmatch.supervision.spreading import spread_clicks
 from pointmatch.viz.colours import class_colours
 from pointmatch.viz.layers import Painting
 
 MARK = 0.009  # radians: the radius of a mark
+VISIT = 130  # radii of a point, from which a suggested place is seen
+HIDDEN = 10  # points in the way
 CLOSE = 5  # reaches of the detail, from within which it is shown
 
 
 class View:
-    def __init__(self, opened: Opened, most: int) -> None:
-        self.opened, self.cloud, self.most = opened, opened.cloud, most
-        self.picture = self._uncut = opened.overview
+    def __init__(self, opened: Opened) -> None:
+        self.opened, self.cloud, self.most = opened, opened.cloud, opened.most
+        self.picture = self._uncut = opened.sketch
         self.size, self.height = 1.0, np.inf  # of the points; above which all is hidden
         self.camera = max(np.linalg.norm(self.cloud.extent), 1) * np.array([0.35, -0.85, 0.85])
         self.clicks: Sequence[Click] = ()
@@ -35,6 +37,8 @@ class View:
     def follow(self, camera: np.ndarray, target: np.ndarray) -> None:
         """Bring every point around the place in the middle of the screen."""
         self.camera, cloud, overview = camera, self.cloud, self.opened.overview
+        if self._detail is None and self._uncut is not overview:
+            self._show(overview)
         if len(overview.points) == cloud.count:
             return
         row = self._pick(Ray.between(camera, target))
@@ -48,6 +52,19 @@ class View:
         elif not self._covers(xyz):
             self._detail = xyz, reach, cloud.complete
             self._show(overview.with_detail(xyz, reach, self.most))
+
+    def visit(self, place: np.ndarray, camera: np.ndarray) -> int:
+        """Choose from where to see it. Returns the cut, in percent, which bares it if need be."""
+        self.cut(1)
+        self.follow(place + np.array([0, 0, 1e-3]), place)
+        radius, extent, percent = self.picture.radii[1], self.cloud.extent, 100
+        distance = min(VISIT * radius, extent.max() / 2 or 1)
+        self.camera, hiding = viewpoint(place, camera, distance, self.picture.points, radius)
+        if hiding > HIDDEN and extent[2]:  # as under a ceiling or a canopy
+            percent = int(np.clip(np.ceil(100 * (place[2] + radius) / extent[2] + 50), 0, 100))
+            self.cut(percent / 100)
+            self.camera, _ = viewpoint(place, camera, distance, self.picture.points, radius)
+        return percent
 
     def point_at(self, ray: Ray) -> tuple[float, float, float] | None:
         """Its coordinates in the file."""
