@@ -15,7 +15,7 @@ from pointmatch.viz.layers import Painting
 
 MARK = 0.009  # radians: the radius of a mark
 VISIT = 130  # radii of a point, from which a suggested place is seen
-HIDDEN = 10  # points in the way
+HIDDEN = 4  # points in the way
 CLOSE = 5  # reaches of the detail, from within which it is shown
 
 
