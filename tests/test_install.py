@@ -24,7 +24,7 @@ def test_importing_the_package_imports_nothing_slow():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["wheel", "git"])
-def test_a_clean_install_runs_the_demo_and_scans(files, kind):
+def test_a_clean_install_runs_the_demo_and_scans(files, monkeypatch, kind):
     """Of the last commit. Its dependencies come from the index."""
     venv.create("clean", with_pip=True)
     pip, pl, source = "clean/bin/pip", "clean/bin/pl", f"git+{ROOT.as_uri()}"
@@ -53,4 +53,6 @@ def test_a_clean_install_runs_the_demo_and_scans(files, kind):
     assert list(Path("clean").glob("lib/*/site-packages/pointmatch/py.typed"))
     Path("a.e57").write_text("ASTM-E57")
     assert "pointmatch[e57]" in run(pl, "view", "a.e57", "--png=a.png")[1]
+    monkeypatch.setenv("DISPLAY", ":99")
     assert "pointmatch[view]" in run(pl, "view", "val/c.las")[1]
+    assert "pointmatch[label]" in run(pl, "label", "val", "--clicks=new")[1]

@@ -58,6 +58,8 @@ def listed_clicks(clicks: Any, scans: Mapping[str, Path]) -> dict[str, list[Clic
 
 
 def _click(row: Any, place: str) -> Click:
+    if isinstance(row, Click):
+        return row
     try:
         name, x, y, z = row
         xyz = float(x), float(y), float(z)

@@ -1,6 +1,5 @@
 """What the workers do. The server imports this too, and must not wait for torch."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -8,7 +7,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from pointmatch.errors import InputError
 from pointmatch.io.classes import UNLABELLED, Classes
 from pointmatch.io.clicks import Click
 from pointmatch.io.files import open_scan
@@ -73,17 +71,7 @@ def train(
 ) -> None:
     from pointmatch.labelling.page.snapshots import fit_with_snapshots
 
-    rows = {name: [(click.name, *click.xyz) for click in own] for name, own in clicks.items()}
-    try:
-        fit_with_snapshots(configure(model, data | {"clicks": rows}), checkpoint, report)
-    except InputError as error:  # the rows have lost their files and lines
-        places = {
-            f"click {number} of {name}": click.place
-            for name, own in clicks.items()
-            for number, click in enumerate(own)
-        }
-        known = "|".join(map(re.escape, sorted(places, key=len, reverse=True)))
-        raise InputError(re.sub(known, lambda found: places[found[0]], str(error))) from error
+    fit_with_snapshots(configure(model, data | {"clicks": clicks}), checkpoint, report)
 
 
 @cache
