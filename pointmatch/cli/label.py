@@ -40,7 +40,10 @@ def run(args: Namespace) -> None:
         raise InputError("The page needs viser: pip install 'pointmatch[label]'.")
     from pointmatch.labelling.page.app import App
 
-    with closing(App(session_of(args), args.port)) as app:
+    session = session_of(args)
+    for note in session.notes:
+        print(note, file=sys.stderr)
+    with closing(App(session, args.port)) as app:
         print(f"The page is at {app.server.url}\nCtrl+C ends it. Clicks are saved.", flush=True)
         # Without a display, a text browser would take over the terminal.
         shown = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & {*os.environ}
@@ -61,13 +64,13 @@ def session_of(args: Namespace) -> "Session":
     metres_in(args.unit)
     if args.config:
         config_chain(args.config)
-    classes = Classes.parse(args.classes).to_dict() if args.classes else {}
+    classes = Classes.parse(args.classes) if args.classes else None
     output = Path(args.output).expanduser()
     jobs = partial(_configure, args.config), partial(_predict, output, args.unit)
     options = Options(output, args.unit, args.points, *jobs)
     session = Session(by_stem(list_scans(args.scans)[0]), Path(args.clicks).expanduser(), options)
-    for name, codes in classes.items():
-        session.book.add_class(name, tuple(codes))
+    if classes:
+        session.notes += session.book.add_map(classes)
     return session
 
 

@@ -1,5 +1,7 @@
 """Click files: one `name,x,y,z` line per click, as CloudCompare's picking list exports them."""
 
+import csv
+import io
 import math
 import re
 from collections.abc import Iterable
@@ -12,7 +14,15 @@ from pointmatch.io.atomic import atomic_write
 from pointmatch.io.tables import COMMENT, SEPARATORS, find_axes, plain, split, split_titles
 
 UNCHECKED = "?"  # starts the name of a guess that no person has confirmed
-_NAME_TITLES = ("class", "classification", "label", "label name", "name", "code", "description")  # best first
+_NAME_TITLES = (
+    "class",
+    "classification",
+    "label",
+    "label name",
+    "name",
+    "code",
+    "description",
+)  # best first
 
 
 @dataclass(frozen=True)
@@ -32,7 +42,7 @@ def read_clicks(path: Path) -> list[Click]:
     for number, line in enumerate(lines, start=1):
         place = f"{path}, line {number}"
         # The header comes again where files were joined.
-        if (found := _Header.of(line)) and (not clicks or found == header):
+        if (found := Header.of(line)) and (not clicks or found == header):
             header = found
         elif not _is_remark(line, above_clicks=not clicks):
             try:
@@ -45,9 +55,15 @@ def read_clicks(path: Path) -> list[Click]:
 
 
 def write_clicks(path: Path, clicks: Iterable[Click]) -> None:
-    lines = (",".join([click.name, *map(str, click.xyz)]) + "\n" for click in clicks)
+    lines = (line_of([click.name, *map(str, click.xyz)]) + "\n" for click in clicks)
     with atomic_write(path) as stream:
         stream.write("".join(lines).encode())
+
+
+def line_of(cells: Iterable[str], separator: str = ",") -> str:
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="").writerow(cells)
+    return text.getvalue()
 
 
 def require_checked(clicks: Iterable[Click]) -> None:
@@ -75,7 +91,7 @@ def _is_title(line: str, others: list[str]) -> bool:
     return has_cells and is_prose and sum(_number(word) is not None for word in line.split()) < 3
 
 
-class _Header(NamedTuple):
+class Header(NamedTuple):
     separator: str
     columns: list[int]  # of the name, x, y and z
     width: int

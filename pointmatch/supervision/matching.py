@@ -12,9 +12,10 @@ from pointmatch.geometry.bounds import Bounds
 from pointmatch.io.classes import Classes
 from pointmatch.io.clicks import Click, read_clicks, require_checked
 from pointmatch.io.files import PathLike
-from pointmatch.io.folders import by_stem, list_files, loosely
+from pointmatch.io.folders import list_files, loosely
 from pointmatch.io.units import METRES
 
+SUFFIXES = (".txt", ".csv")  # of click files
 TOLERANCE = 3  # voxels from a click to its point
 
 
@@ -24,18 +25,28 @@ class Matches(NamedTuple):
     distances: np.ndarray  # (K,) to that point, in the model's unit
 
 
-def clicks_by_scan(place: PathLike, scans: Mapping[str, Path]) -> dict[str, list[Click]]:
-    """NAME.txt belongs to the scan NAME.*. A scan may go without clicks, but not the reverse."""
+def files_by_scan(
+    listed: Iterable[Path], scans: Mapping[str, Path]
+) -> tuple[dict[str, Path], list[Path]]:
+    """NAME.txt belongs to the scan NAME.*. Also returns the files that belong to none."""
     taken = {path.resolve() for path in scans.values()}  # text scans, in the same folder
-    listed = list_files(Path(place).expanduser(), (".txt", ".csv"))
-    files: dict[str, Path] = {}
-    for stem, path in by_stem(each for each in listed if each.resolve() not in taken).items():
+    files, unused = dict[str, Path](), list[Path]()
+    for path in (each for each in listed if each.resolve() not in taken):
+        stem = path.stem
         names = [stem] if stem in scans else [n for n in scans if loosely(n) == loosely(stem)]
         if len(names) != 1:
-            known = ", ".join(list(scans)[:10]) + (", ..." if len(scans) > 10 else "")
-            raise InputError(f"{path} has no scan: none is called {stem}. The scans are {known}.")
-        if files.setdefault(names[0], path) != path:
+            unused.append(path)
+        elif files.setdefault(names[0], path) != path:
             raise InputError(f"{files[names[0]]} and {path} are for one scan. Join them.")
+    return files, unused
+
+
+def clicks_by_scan(place: PathLike, scans: Mapping[str, Path]) -> dict[str, list[Click]]:
+    """A scan may go without clicks, but not the reverse."""
+    files, unused = files_by_scan(list_files(Path(place).expanduser(), SUFFIXES), scans)
+    for path in unused:
+        known = ", ".join(list(scans)[:10]) + (", ..." if len(scans) > 10 else "")
+        raise InputError(f"{path} has no scan: none is called {path.stem}. The scans are {known}.")
     clicks = {name: read_clicks(path) for name, path in files.items()}
     if not any(clicks.values()):
         raise InputError(f"{place} holds no clicks.")

@@ -1,11 +1,13 @@
+import random
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from pointmatch import InputError
-from pointmatch.io.clicks import Click, read_clicks
+from pointmatch.io.clicks import Click, read_clicks, write_clicks
 from pointmatch.labelling.page.book import ClickBook
+from pointmatch.labelling.page.names import checked_name
 
 XYZ = (770_512.31, 6_277_531.070000001, -0.1)
 FORMS = {
@@ -25,6 +27,7 @@ def book_at(place):
 
 
 def add(book, name, xyz=XYZ):
+    book.add_class(name)
     return book.put("a", Click(name, xyz), lambda click: click.xyz == xyz)
 
 
@@ -66,14 +69,14 @@ def test_classes_keep_their_order_and_need_no_clicks(tmp_path):
     for name in ("wall", "floor", "Wall", "typo", "bed"):
         book.add_class(name)
     add(book, "floor")
-    add(book, "?bed", (1.0, 2.0, 3.0))
+    (tmp_path / "new/b.txt").write_text("?bed,1,2,3\n")
     book.remove_class("typo")
     with pytest.raises(InputError, match="without clicks"):
         book.remove_class("floor")
     with pytest.raises(InputError, match="already"):
         book.rename_class("floor", "BED")
     assert book_at(tmp_path / "new").classes().names == ("wall", "floor", "bed")
-    assert [click.name for click in book.checked()["a"]] == ["floor"]
+    assert [click.name for own in book.checked().values() for click in own] == ["floor"]
 
 
 def test_undo_puts_a_line_back_and_spares_later_clicks(tmp_path):
@@ -111,3 +114,39 @@ def test_no_scan_is_written_to_and_no_file_that_cannot_be_read(tmp_path):
     with pytest.raises(InputError, match="line 2"):
         add(book, "ground")
     assert (tmp_path / "a.csv").read_text() == broken
+
+
+def test_any_accepted_name_comes_back_also_as_a_guess(tmp_path):
+    parts, rng = [*",,;; \"'#/.x2ä", "1.5", ", 2", "floor"], random.Random(0)
+    for typed in ["floor, 2", *("".join(rng.choices(parts, k=5)) for _ in range(150))]:
+        try:
+            name = checked_name(typed)
+        except InputError:
+            continue
+        clicks = [Click("?" + name, XYZ), Click(name, XYZ)]
+        write_clicks(tmp_path / "a.txt", clicks)
+        assert held(tmp_path / "a.txt") == [(click.name, XYZ) for click in clicks]
+
+
+def test_links_and_modes_are_kept_and_nothing_outside_is_written(tmp_path):
+    (folder := tmp_path / "clicks").mkdir()
+    for path, link in ((folder / "kept", "a.txt"), (tmp_path / "outside", "b.txt")):
+        path.write_text("old,1,2,3\n")
+        path.chmod(0o640)
+        (folder / link).symlink_to(path)
+    add(book := book_at(folder), "new")
+    with pytest.raises(InputError, match="links to"):
+        book.put("b", None, lambda _: True)
+    with pytest.raises(InputError, match="links to"):
+        book.rename_class("old", "other")
+    assert (folder / "kept").stat().st_mode & 0o777 == 0o640
+    assert held(folder / "kept") == [("old", (1, 2, 3)), ("new", XYZ)]
+    assert held(folder / "b.txt") == [("old", (1, 2, 3))] and (folder / "b.txt").is_symlink()
+
+
+def test_the_only_click_under_a_title_can_be_deleted(tmp_path):
+    (path := tmp_path / "a.txt").write_text("Survey of 3.5 ha\nold,1,2,3\n")
+    change = (book := book_at(tmp_path)).put("a", None, lambda _: True)
+    assert path.read_text() == "# Survey of 3.5 ha\n"
+    book.undo(change)
+    assert held(path) == [("old", (1, 2, 3))]

@@ -65,14 +65,14 @@ def test_colours_spread_and_the_cut(tmp_path):
     opened = Opened(save(tmp_path / "a.ply", xyz, intensity=codes.astype("f4"), **rgb), 10_000)
     view, classes = View(opened), Classes.from_names(["ground", "roof"])
     opened.superpoints = codes.astype(np.int32)
-    opened.answers = Answers(("house",), np.zeros(len(xyz), np.int16), np.ones(len(xyz), "f2"))
+    opened.answers = Answers(("roof",), np.zeros(len(xyz), np.int16), np.ones(len(xyz), "f2"))
     view.clicks = [Click("roof", roof), Click("?ground", tuple(xyz[codes == 2][1].tolist()))]
     assert (view.spread(classes) == np.where(codes[1:] == 6, 1, -1)).all()
 
     known = colourings(opened.cloud, True, True)
     assert len(known) == 6
     for by in known:
-        colours = view.painting(by, classes, {"house": "roof"}).colours / view.picture.light / 255
+        colours = view.painting(by, classes).colours / view.picture.light / 255
         red = np.abs(colours - class_colours(classes)[1]).max(axis=1) < 0.01
         wanted = {"Prediction": True, "Superpoint": False, "Confidence": False}
         assert (red == wanted.get(by, codes[1:] == 6)).all(), by
@@ -87,4 +87,4 @@ def test_colours_spread_and_the_cut(tmp_path):
 def test_one_point(tmp_path):
     view = View(Opened(save(tmp_path / "a.ply", np.ones((1, 3))), 1000))
     assert view.point_at(Ray.between(view.camera, np.zeros(3))) == (1, 1, 1)
-    assert view.painting("Height", Classes((), ()), {}).colours.shape == (1, 3)
+    assert view.painting("Height", Classes((), ())).colours.shape == (1, 3)

@@ -119,7 +119,8 @@ def test_from_the_first_click_to_the_export(app, page):
     page.keyboard.press("n")
     says(page, "Is this", seconds=180)
     for key in ("Enter", "3"):
-        guess = until(lambda: tab.desk.guess)
+        guess = until(lambda: tab.screen.guess is tab.desk.guess and tab.desk.guess)
+        page.wait_for_timeout(400)
         page.keyboard.press(key)
         until(lambda: tab.desk.guess not in (guess, None))  # noqa: B023
         click = read_clicks(Path(f"clicks/{guess.scan}.txt"))[-1]

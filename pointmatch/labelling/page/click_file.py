@@ -1,5 +1,6 @@
 """Changing some lines of a click file, and no byte of the others."""
 
+import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 from pointmatch.errors import InputError
 from pointmatch.io.atomic import atomic_write
-from pointmatch.io.clicks import Click, read_clicks
+from pointmatch.io.clicks import Click, Header, read_clicks
 from pointmatch.labelling.page.forms import Form
 
 _BOM = "\ufeff"
@@ -58,13 +59,37 @@ class ClickFile:
         if (lines := [*map(renamed, self.lines)]) != self.lines:
             self._save(lines)
 
+    def target(self) -> Path:
+        """What is written: the file, or that to which it links."""
+        target, folder = self.path.resolve(), self.path.parent
+        if not target.is_relative_to(folder.resolve()):
+            raise InputError(
+                f"{self.path} links to {target}, and nothing outside {folder} is changed."
+                " Put a copy in its place, or name that file's folder with --clicks."
+            )
+        return target
+
     def _save(self, lines: list[Line]) -> None:
-        if not lines:
+        if not lines and not self.path.is_symlink():
             self.path.unlink(missing_ok=True)
             return
+        try:
+            self._write(lines)
+        except InputError:  # a title with numbers is known as such only by the clicks below it
+            self._write([self._commented(line) for line in lines])
+
+    def _commented(self, line: Line) -> Line:
+        is_title = not line.click and line.text in self._above and not Header.of(line.text)
+        return (
+            line._replace(text=f"# {line.text}") if is_title and line.text[:1] not in "#" else line
+        )
+
+    def _write(self, lines: list[Line]) -> None:
         usual = next((line.end for line in self.lines if line.end in ("\r\n", "\r")), "\n")
         text = self._mark + "".join(line.text + (line.end or usual) for line in lines)
-        with atomic_write(self.path) as stream:
+        with atomic_write(self.target()) as stream:
+            if self.stamp:
+                shutil.copymode(self.path, stream.name)
             stream.write(text.encode())
             stream.flush()
             found = None

@@ -19,35 +19,36 @@ class Desk:
         self.guess: Guess | None = None  # that awaits an answer
         self.waiting = False  # for the next one
         self.changes: list[Change] = []
-        self._chosen = ""
+        self._chosen, self._number = "", 0
 
     @property
     def chosen(self) -> str | None:
         classes = self.book.classes()
-        at = classes.index(self._chosen)
-        if at is None:  # another tab may have renamed it
-            at = classes.index(self.session.renamed.get(self._chosen, ""))
-        return classes.names[at or 0] if classes.names else None
+        if (at := classes.index(self._chosen)) is not None:  # else it was renamed or removed
+            self._number = at
+        return classes.names[min(self._number, len(classes) - 1)] if classes.names else None
 
     def open(self, name: str) -> None:
         self.opened = self.session.open(name)
 
-    def choose(self, number: int) -> str | None:
-        """It also answers a suggestion."""
+    def choose(self, number: int, seen: Guess | None = None) -> str | None:
+        """It also answers the suggestion that was seen, if that is still the one."""
         names = self.book.classes().names
         if number >= len(names):
             return None
-        self._chosen = names[number]
-        return self._answer(names[number]) if self.guess else None
+        self._chosen, self._number = names[number], number
+        return self._answer(seen, names[number])
 
     def add_class(self, typed: str) -> None:
         self._chosen = self.book.add_class(typed)
 
     def rename_class(self, typed: str) -> str:
         old = self.chosen or ""
+        had_model = self.session.model.exists()
         self._chosen = self.session.rename_class(old, typed)
         self.changes.clear()  # they hold the old name
-        return f"Renamed {old} to {self._chosen}."
+        self.dismiss()
+        return f"Renamed {old} to {self._chosen}." + had_model * " Train again, for a new model."
 
     def remove_class(self) -> str:
         self.book.remove_class(name := self.chosen or "")
@@ -102,20 +103,21 @@ class Desk:
             return None
         self.waiting = False
         session.offered.add(guess[:2])
-        classes, name = self.book.classes(), guess.name or ""
-        at = classes.index(session.renamed.get(name, name))
+        classes = self.book.classes()
+        at = classes.index(guess.name or "")
         self.open(guess.scan)
         self.guess = guess._replace(name=None if at is None else classes.names[at])
         return self.guess
 
-    def confirm(self) -> str | None:
-        return self._answer(self.guess.name) if self.guess and self.guess.name else None
+    def confirm(self, seen: Guess | None) -> str | None:
+        return self._answer(seen, seen.name) if seen and seen.name else None
 
     def dismiss(self) -> None:
         self.guess, self.waiting = None, False
 
-    def _answer(self, name: str) -> str:
-        assert self.guess is not None
-        said = self.label(self.guess.xyz, name)
+    def _answer(self, seen: Guess | None, name: str) -> str | None:
+        if seen is None or seen is not self.guess:
+            return None
+        said = self.label(seen.xyz, name)
         self.next()
         return said

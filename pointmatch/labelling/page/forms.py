@@ -1,12 +1,10 @@
 """Writing a click as the other lines of its file are written."""
 
-import csv
-import io
 import re
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
-from pointmatch.io.clicks import Click, _Header
+from pointmatch.io.clicks import Click, Header, line_of
 from pointmatch.io.tables import SEPARATORS, split
 
 _NUMBER = re.compile(r"\s*[-+\u2212]?[\d.,]+([eE][-+]?\d+)?\s*")
@@ -22,7 +20,7 @@ class Form(NamedTuple):
     def of(cls, above: Sequence[str], example: str | None) -> Self:
         """From the lines above a file's clicks, and one of these."""
         form = cls()
-        if headers := [header for line in above if (header := _Header.of(line))]:
+        if headers := [header for line in above if (header := Header.of(line))]:
             form = cls(headers[-1].separator, headers[-1].columns, True)
         elif example:
             form = next(cls._fitting(example), form)
@@ -45,7 +43,7 @@ class Form(NamedTuple):
         numbers = (repr(each).replace(".", self.decimal) for each in click.xyz)
         for column, cell in zip(self.columns, [click.name, *numbers], strict=True):
             cells[column] = cell
-        return self._joined(cells)
+        return line_of(cells, self.separator)
 
     def renamed(self, line: str, name: str) -> str:
         """Its numbers and other cells keep their text."""
@@ -53,9 +51,4 @@ class Form(NamedTuple):
         if not self.titled:  # the old name may fill several cells
             cells = [*cells[:3], ""] if self.columns[0] else ["", *cells[-3:]]
         cells[self.columns[0]] = name
-        return self._joined(cells)
-
-    def _joined(self, cells: list[str]) -> str:
-        text = io.StringIO()
-        csv.writer(text, delimiter=self.separator, lineterminator="").writerow(cells)
-        return text.getvalue()
+        return line_of(cells, self.separator)

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from pointmatch.io.classes import UNLABELLED, Classes
+from pointmatch.datasets.records import records_of
+from pointmatch.errors import InputError, message_of
+from pointmatch.io.classes import UNLABELLED
 from pointmatch.io.clicks import Click
 from pointmatch.io.files import open_scan
-from pointmatch.io.scan import Scan
-from pointmatch.io.units import UnitName, metres_in
+from pointmatch.io.scan import Scan, stamp_of
+from pointmatch.io.units import UnitName
 from pointmatch.labelling.page.picture import Answers
 
 if TYPE_CHECKING:
@@ -38,14 +40,13 @@ def superpoints(path: Path, scans: tuple[Path, ...], unit: UnitName | None) -> n
 
 
 def answers(path: Path, checkpoint: Path, unit: UnitName | None, fast: bool) -> Answers:
-    from pointmatch.datasets.parts import Preparation
     from pointmatch.inference.classifying import labels_of
     from pointmatch.methods.devices import best_device
     from pointmatch.methods.loading import load_model
 
     scan, model = open_scan(path), load_model(checkpoint).to(best_device())
     labels, sure = np.full(len(scan), UNLABELLED, np.int16), np.zeros(len(scan), np.float16)
-    for scene in _scenes(scan, Preparation(model.known_spec, unit=metres_in(unit))):
+    for scene in _scenes(scan, model.preparation(unit=unit)):
         found = model.probabilities(scene, fast).numpy()
         labels[scene.indices] = labels_of(found)[scene.rows]
         sure[scene.indices] = found.max(axis=1)[scene.rows]
@@ -59,6 +60,17 @@ def guesses(
 
     found = suggest(scans, count, model, clicks, unit)
     return [Guess(place.scan.stem, place.xyz, place.guess) for place in found.places]
+
+
+def damaged(scans: Mapping[str, Path]) -> dict[str, str]:
+    """Those that cannot be read to their end, and why."""
+    causes = {}
+    for name, path in scans.items():
+        try:
+            _read_through(path, stamp_of(path))
+        except (InputError, OSError) as error:
+            causes[name] = message_of(error)
+    return causes
 
 
 def train(
@@ -75,10 +87,16 @@ def train(
 
 
 @cache
-def _preparation(scans: tuple[Path, ...], unit: UnitName | None) -> "Preparation":
-    from pointmatch.labelling.looking import Looking
+def _read_through(path: Path, _stamp: object) -> None:
+    if not sum(map(len, records_of(open_scan(path), [], None))):
+        raise InputError(f"{path} is empty.")
 
-    return Looking(scans, (), Classes((), ()), None, unit)._preparation()
+
+@cache
+def _preparation(scans: tuple[Path, ...], unit: UnitName | None) -> "Preparation":
+    from pointmatch.labelling.looking import surveyed
+
+    return surveyed(scans, unit)
 
 
 def _scenes(scan: Scan, preparation: "Preparation") -> Iterator["Scene"]:

@@ -47,6 +47,22 @@ def without_class(classes: Classes, at: int) -> Classes:
     return Classes(names[:at] + names[at + 1 :], codes[:at] + codes[at + 1 :])
 
 
+def with_map(classes: Classes, given: Classes) -> tuple[Classes, list[str]]:
+    """Without the entries whose codes another class holds, as after a rename. Also says which."""
+    others = {k: set(v) for k, v in classes.to_dict().items() if given.index(k) is None}
+    notes = []
+    for typed, codes in zip(given.names, given.codes, strict=True):
+        at = classes.index(name := checked_name(typed))
+        holder = next((other for other, own in others.items() if own & set(codes)), None)
+        if holder:
+            notes.append(f"{name} of --classes is left out, as {holder} has its code.")
+        if at is not None:
+            classes = with_class(classes, classes.names[at], () if holder else codes, at)
+        elif not holder:
+            classes = with_class(classes, name, codes)
+    return classes, notes
+
+
 def checked_name(typed: str) -> str:
     name = " ".join(typed.split())
     if not name:

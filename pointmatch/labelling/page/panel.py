@@ -30,11 +30,11 @@ class Panel:
         self._add_model()
         gui.add_html(texts.keys())
         for number, digit in enumerate(DIGITS):
-            self._key(f"Class {number + 1}", digit, partial(self.desk.choose, number))
-        self._key("Undo", "Z", self.desk.undo, "cmd/ctrl")
-        self._key("Next suggestion", "N", self.desk.next)
-        self._key("Confirm the suggestion", "enter", self.desk.confirm)
-        self._key("Leave the suggestions", "escape", self.desk.dismiss)
+            self._key(f"Class {number + 1}", digit, self._answer(partial(self.desk.choose, number)))
+        self._key("Undo", "Z", self._plain(self.desk.undo), "cmd/ctrl")
+        self._key("Next suggestion", "N", self._plain(self.desk.next))
+        self._key("Confirm the suggestion", "enter", self._answer(self.desk.confirm))
+        self._key("Leave the suggestions", "escape", self._plain(self.desk.dismiss))
 
     def show(self, colourings: Sequence[str]) -> None:
         """viser sends only what has changed."""
@@ -60,8 +60,8 @@ class Panel:
             self._buttons.pop().remove()
         with self.classes:
             for number in range(len(self._buttons), len(classes)):
-                choose = partial(self.desk.choose, number)
-                self._buttons.append(self._button("", choose, order=number - 1e6))
+                self._buttons.append(button := self.gui.add_button("", order=number - 1e6))
+                button.on_click(self._answer(partial(self.desk.choose, number)))
         counts = Counter[int | None]()
         for name, count in names.items():
             counts[classes.index(name)] += count
@@ -111,16 +111,19 @@ class Panel:
             self.export = self._button("Export", session.export, Icon.DOWNLOAD)
             self.status = gui.add_html("")
 
-    def _button(
-        self, label: str, act: Callable[[], Any], icon: Any = None, color: Any = None, **more: Any
-    ) -> Any:
-        button = self.gui.add_button(label, icon=icon, color=color, **more)
-        button.on_click(self.tab.queued(lambda _: act()))
+    def _button(self, label: str, act: Callable[[], Any], icon: Any, color: Any = None) -> Any:
+        button = self.gui.add_button(label, icon=icon, color=color)
+        button.on_click(self._plain(act))
         return button
 
-    def _key(self, label: str, key: Any, act: Callable[[], Any], modifier: Any = None) -> None:
-        command = self.gui.add_command(label, hotkey=key, modifier=modifier)
-        command.on_trigger(self.tab.queued(lambda _: act()))
+    def _key(self, label: str, key: Any, callback: Any, modifier: Any = None) -> None:
+        self.gui.add_command(label, hotkey=key, modifier=modifier).on_trigger(callback)
+
+    def _plain(self, act: Callable[[], Any]) -> Any:
+        return self.tab.queued(lambda _: act())
+
+    def _answer(self, act: Callable[[Any], Any]) -> Any:
+        return self.tab.queued(lambda _, seen: act(seen), self.tab.screen.answered)
 
 
 def _titles(scans: dict[str, Any]) -> dict[str, str]:

@@ -35,18 +35,18 @@ class Options:
 class Session:
     def __init__(self, scans: dict[str, Path], clicks: Path, options: Options) -> None:
         self.scans, self.book, self.options = scans, ClickBook(clicks, scans), options
-        self.model = self.book.own / "model.ckpt"
+        self.model = self.book.model
         self.job, self.looking = Task(), Task()  # training or exporting; suggesting
         self.state, self.progress = "", 0.0  # of the job
         self.ended = 0  # jobs
         self._learning = False
         self.guesses: list[jobs.Guess] = []
         self.offered: set[tuple[str, tuple[float, ...]]] = set()
-        self.renamed: dict[str, str] = {}  # the model may know a class by an earlier name
         self.trainer, self.helper = Worker(), Worker()
         self._opened, self._opening = WeakValueDictionary[str, Opened](), Lock()
         self._require_safe_output()
         self.book.clicks()  # a broken file stops the command
+        self.notes = [f"{path} is not used: no scan has its name." for path in self.book.unused()]
 
     def open(self, name: str) -> Opened:
         with self._opening:
@@ -71,10 +71,11 @@ class Session:
         opened.ask("superpoints", True, partition)
         if version := stamp(self.model):  # it is fast while it learns, and then in full
             opened.ask("prediction", (version, self._learning), predict)
+        elif opened.answers is not None:
+            opened.answers, opened.answered = None, opened.answered + 1
 
     def rename_class(self, old: str, typed: str) -> str:
-        name = self.book.rename_class(old, typed)
-        self.renamed = {k: name if v == old else v for k, v in self.renamed.items()} | {old: name}
+        name, self.guesses = self.book.rename_class(old, typed), []
         return name
 
     def train(self, anew: bool = False) -> None:
@@ -82,7 +83,7 @@ class Session:
         clicked = Classes.from_names(click.name for own in clicks.values() for click in own)
         if len(clicked) < 2:
             raise InputError("Click points of at least two classes first.")
-        data: dict[str, Any] = {"train": self.scans}
+        data: dict[str, Any] = {}
         if any(classes.codes):
             known = zip(classes.names, classes.codes, strict=True)
             data["classes"] = {k: list(v) for k, v in known if clicked.index(k) is not None}
@@ -94,13 +95,18 @@ class Session:
             self.state, self.progress = f"Training: {progress:.0%}", progress
 
         def work() -> str:
-            given = self.options.configure, model, data, clicks, self.model
+            unclicked = {name: path for name, path in self.scans.items() if not clicks[name]}
+            damaged = self.trainer.run(jobs.damaged, unclicked) if unclicked else {}
+            data["train"] = {k: path for k, path in self.scans.items() if k not in damaged}
+            kept = {name: clicks[name] for name in data["train"]}
+            given = self.options.configure, model, data, kept, self.model
             try:
                 self._learning = True
                 self.trainer.run(jobs.train, *given, on_report=note)
             finally:
                 self._learning, self.guesses = False, []
-            return f"Trained on {sum(map(len, clicks.values())):,} clicks."
+            said = f"Trained on {sum(map(len, clicks.values())):,} clicks."
+            return said + "".join(f"\nLeft out: {cause}" for cause in damaged.values())
 
         self._start("Preparing to train…", work)
 
@@ -117,7 +123,9 @@ class Session:
         def work() -> None:
             model, count = self.model if self.model.exists() else None, BATCH + len(self.offered)
             given = list(self._readable()), count, model, self.book.checked(), self.options.unit
-            found = self.helper.run(jobs.guesses, *given)
+            classes, found = self.book.classes(), self.helper.run(jobs.guesses, *given)
+            if self.book.classes() != classes:  # a name may mean another class by now
+                return
             fresh = [each for each in found if each[:2] not in self.offered][:BATCH]
             if not fresh:
                 raise InputError("There is no place left to suggest.")
@@ -133,7 +141,8 @@ class Session:
         def told() -> None:
             self.state, self.progress, outcome = state, 0.0, ""
             try:
-                outcome = work()
+                with self.book.using_model():
+                    outcome = work()
             except Stopped:
                 outcome = "Stopped."
             finally:

@@ -16,6 +16,7 @@ from pointmatch.labelling.page.jobs import Guess
 from pointmatch.labelling.page.panel import Panel
 from pointmatch.labelling.page.picking import Ray
 from pointmatch.labelling.page.picture import colourings
+from pointmatch.labelling.page.screen import Screen
 from pointmatch.labelling.page.session import Session
 from pointmatch.labelling.page.stage import Stage
 from pointmatch.labelling.page.view import View
@@ -30,6 +31,7 @@ class Tab:
     def __init__(self, client: ClientHandle, session: Session) -> None:
         self.client, self.session, self.desk = client, session, Desk(session)
         self.view: View | None = None
+        self.screen = Screen()
         self.said, self.failed, self.closed = "", False, False
         self._events: SimpleQueue[Callable[[], Any]] = SimpleQueue()
         self._drawn: dict[str, object] = {}
@@ -38,12 +40,15 @@ class Tab:
         self.stage, self.panel = Stage(client), Panel(client.gui, self)
         modifiers: list[Any] = [None, "shift", "alt"]
         for key, act in zip(modifiers, (self.label, self.delete, self.centre), strict=True):
-            client.scene.on_click(modifier=key)(self.queued(partial(self._aimed, act)))
+            aimed = self.queued(partial(self._aimed, act), lambda: self.screen.view)
+            client.scene.on_click(modifier=key)(aimed)
 
-    def queued(self, act: Callable[[Any], Any]) -> Any:
+    def queued(self, act: Callable[..., Any], *stamps: Callable[[], Any]) -> Any:
+        """`act` gets the event, and what the stamps returned when it came."""
+
         async def callback(event: Any) -> None:  # viser's threads would lose the order
             if event.client is not None:  # else the value was set from here
-                self._events.put(partial(act, event))
+                self._events.put(partial(act, event, *(stamp() for stamp in stamps)))
 
         return callback
 
@@ -90,9 +95,12 @@ class Tab:
             place = view.cloud.local(np.array(xyz))
             self.stage.move((ray.origin + place) / 2, place)
 
-    def _aimed(self, act: Callable[[View, Ray], str | None], event: SceneClickEvent) -> str | None:
-        ray = Ray(np.array(event.ray_origin), np.array(event.ray_direction))
-        return act(self.view, ray) if self.view else None
+    def _aimed(
+        self, act: Callable[[View, Ray], str | None], event: SceneClickEvent, seen: View | None
+    ) -> str | None:
+        if seen is None or seen.opened is not self.desk.opened:
+            return "That click came before the scan was shown, and was left out."
+        return act(seen, Ray(np.array(event.ray_origin), np.array(event.ray_direction)))
 
     def _changed(self, part: str, state: object) -> bool:
         changed, self._drawn[part] = self._drawn.get(part) != state, state
@@ -105,7 +113,8 @@ class Tab:
             self.said = job.error or self.session.state
         if opened is None:
             return panel.show(())
-        known = colourings(opened.cloud, opened.superpoints is not None, opened.answered > 0)
+        predicted = opened.answers is not None
+        known = colourings(opened.cloud, opened.superpoints is not None, predicted)
         if self.view is None or self.view.opened is not opened:
             self._enter(known)
         view, camera = self.view, self.client.camera
@@ -123,9 +132,11 @@ class Tab:
             view.follow(camera.position, camera.look_at)
         self._draw_marks(view)
         panel.show(known)
-        if self._changed("answers", opened.answered) and opened.answered and self._awaited:
+        if self._changed("answers", opened.answered) and predicted and self._awaited:
             panel.colour.value, self._awaited = "Prediction", False
-        self._draw_points(view)
+        if self._events.empty():
+            self._draw_points(view)
+            self.screen.show(view, self.desk.guess)
         if settled:
             self.session.keep_up(opened)
 
@@ -156,7 +167,7 @@ class Tab:
         opened, classes, by = view.opened, self.desk.book.classes(), self.panel.colour.value
         found = opened.superpoints is None, opened.answered, opened.cloud.complete
         state = view.picture, view.size, view.clicks, classes, by, found
-        if self._events.empty() and self._changed("points", state):
-            painting = view.painting(by, classes, self.session.renamed)
+        if self._changed("points", state):
+            painting = view.painting(by, classes)
             self.stage.draw_points(view, painting.colours)
             self.panel.legend.content = texts.legend(by, painting.scale, view.picture)

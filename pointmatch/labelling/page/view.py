@@ -1,6 +1,6 @@
 """What one tab sees of a scan: its points, the marks of its clicks, and how far they spread."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -105,14 +105,9 @@ class View:
         rows = len(shown) + np.arange(len(clicked))
         return spread_clicks(ids, ids, rows, labels[known], None).spread[: len(shown)]
 
-    def painting(self, by: str, classes: Classes, renamed: Mapping[str, str]) -> Painting:
+    def painting(self, by: str, classes: Classes) -> Painting:
         """In bytes, with the spread of the clicks on top."""
         answers = self.opened.answers
-        if answers is not None:
-            names = (
-                n if classes.index(n) is not None else renamed.get(n, n) for n in answers.names
-            )
-            answers = answers._replace(names=tuple(names))
         state = self.picture, by, classes, self.opened.answered
         if self._painted is None or self._painted[0] != state:
             painting = self.picture.paint(by, classes, self.opened.superpoints, answers)
