@@ -26,15 +26,19 @@ COMPARED = (132, 264)
 Curves = dict[str, dict[int, list[dict]]]  # for each way of choosing and count, the draws' fits
 
 
-def measure(person: Person, draws: list[int], counts: list[int], strategies: dict) -> Curves:
+def measure(person: Person, draws: list[int], aerial: bool) -> Curves:
     curves: Curves = {}
+    counts = COUNTS if aerial else COUNTS[:-1]
+    strategies = {"Suggested": (suggested, counts)}
+    if aerial:
+        strategies["Highest entropy"] = by_entropy, COUNTS[:-1]
 
     def add(name: str, count: int, result: dict) -> None:
         curves.setdefault(name, {}).setdefault(count, []).append(result)
 
     for draw in draws:
-        for name, strategy in strategies.items():
-            for clicks, result in rounds(person, strategy, draw, counts):
+        for name, (strategy, steps) in strategies.items():
+            for clicks, result in rounds(person, strategy, draw, steps):
                 add(name, len(clicks), result)
         drawn, start = person.per_class(draw), counts[0]
         for count in (start, *(each for each in counts if each in COMPARED)):
@@ -66,11 +70,9 @@ def main() -> None:
     parser.add_argument("--draws", type=int, nargs="+", default=DRAWS)
     args = parser.parse_args()
     aerial = args.task == "aerial"
-    counts = list(COUNTS if aerial else COUNTS[:-1])
     means: dict[str, dict[int, float]] = {}
-    strategies = {"Suggested": suggested} | ({"Highest entropy": by_entropy} if aerial else {})
     task = TASKS[args.task](args.data)
-    for name, curve in measure(Person(task), args.draws, counts, strategies).items():
+    for name, curve in measure(Person(task), args.draws, aerial).items():
         for count, runs in curve.items():
             report(f"{name}, {count}", runs)
             if aerial and count in COMPARED:
