@@ -10,7 +10,7 @@ import torch
 from pointmatch.geometry.groups import Groups
 from pointmatch.supervision.examples import Examples, Subject
 from pointmatch.supervision.nearness import nearness
-from pointmatch.supervision.shares import RAREST, estimate_shares, sharpened
+from pointmatch.supervision.shares import RAREST, estimate_shares, sharpened, typicality
 from pointmatch.supervision.surroundings import RAISED, Cells, Surroundings
 
 TREES = 64
@@ -36,7 +36,9 @@ class Teacher:
         self.forest = forest.fit(descriptions, labels, weights)
         clicked = np.bincount(labels, weights, classes) / weights.sum()
         self.shares = estimate_shares(self._votes(sample), clicked)
-        self.factors = ((self.shares + RAREST) / (clicked + RAREST)) ** corrections.prior_shift
+        own = weights == 1  # the clicks, without their companions
+        shift = corrections.prior_shift * typicality(descriptions[own], labels[own], sample)
+        self.factors = ((self.shares + RAREST) / (clicked + RAREST)) ** shift
 
     def answers(self, subject: Subject) -> np.ndarray:  # (M, C) probabilities
         result = np.empty((len(subject.points), self.classes), np.float32)
