@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from matplotlib.figure import Figure
-
+from benchmarks.curves import plot
 from benchmarks.experiment import BRIEF, Fit, compare, miou, report
 from benchmarks.forest import forest_scores
 from benchmarks.lidarhd import parser_with_data
@@ -32,19 +31,6 @@ def clicks_of(task: Task, per_class: int | None, draw: int) -> Path | None:
     return draw_clicks(task, FOLDER / "clicks" / f"aerial-{draw}-{per_class}", per_class, draw)
 
 
-def plot(counts: list[int], curves: dict[str, list[float]], path: Path) -> None:
-    figure = Figure(figsize=(7.5, 4.5), layout="constrained")
-    axes, places = figure.subplots(), range(len(counts))
-    for number, (name, values) in enumerate(curves.items()):
-        axes.plot(places, values, "o-", label=name, linewidth=1.5 if number else 3)
-    axes.set_xticks(places, [*(f"{count:,}" for count in counts[:-1]), f"all {counts[-1]:,}"])
-    axes.set(xlabel="Clicks", ylabel="mIoU on unseen aerial scans")
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(axis="y", alpha=0.3)
-    axes.legend(frameon=False)
-    figure.savefig(path, dpi=110)
-
-
 def main() -> None:
     parser = parser_with_data(__doc__)
     parser.add_argument("--draws", type=int, nargs="+", default=DRAWS)
@@ -70,7 +56,13 @@ def main() -> None:
         miou(report(f"A random forest, {count:,}", [forest_scores(task, each) for each in draws]))
         for count, draws in sets.items()
     ]
-    plot(list(sets), curves, Path(__file__).parents[1] / "docs/clicks.png")
+    *counts, labels = sets
+    ticks = dict(enumerate([*(f"{count:,}" for count in counts), f"all {labels:,}"]))
+    plot(
+        {name: dict(enumerate(each)) for name, each in curves.items()},
+        ticks,
+        Path(__file__).parents[1] / "docs/clicks.png",
+    )
 
 
 if __name__ == "__main__":

@@ -3,8 +3,7 @@
 from pathlib import Path
 from statistics import mean
 
-from matplotlib.figure import Figure
-
+from benchmarks.curves import plot
 from benchmarks.experiment import report
 from benchmarks.lidarhd import parser_with_data
 from benchmarks.suggestions_rounds import (
@@ -52,18 +51,6 @@ def measure(person: Person, draws: list[int], aerial: bool) -> Curves:
     return curves
 
 
-def plot(means: dict[str, dict[int, float]], path: Path) -> None:
-    figure = Figure(figsize=(7.5, 4.5), layout="constrained")
-    axes = figure.subplots()
-    for number, (name, curve) in enumerate(means.items()):
-        axes.plot(curve.keys(), curve.values(), "o-", label=name, linewidth=1.5 if number else 3)
-    axes.set(xlabel="Clicks", ylabel="mIoU on unseen aerial scans", xticks=COUNTS)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(axis="y", alpha=0.3)
-    axes.legend(frameon=False)
-    figure.savefig(path, dpi=110)
-
-
 def main() -> None:
     parser = parser_with_data(__doc__)
     parser.add_argument("--task", choices=TASKS, default="aerial")
@@ -80,7 +67,11 @@ def main() -> None:
             means.setdefault(name, {})[count] = mean(run["miou"] for run in runs)
     if not aerial:
         return
-    plot(means, Path(__file__).parents[1] / "docs/suggest.png")
+    plot(
+        means,
+        {count: str(count) for count in COUNTS},
+        Path(__file__).parents[1] / "docs/suggest.png",
+    )
     own, _, per_class, uniform = means.values()
     with Targets() as targets:
         targets.at_least("points from 132 suggested over 264 drawn", own[132] - per_class[264], 0)

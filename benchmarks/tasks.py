@@ -17,7 +17,7 @@ from pointmatch.datasets.rooms import one_click_per_thing, save_room
 from pointmatch.io.classes import Classes
 from pointmatch.io.clicks import Click, write_clicks
 from pointmatch.io.folders import find_scans
-from pointmatch.io.ply import write_ply
+from pointmatch.io.formats.ply import write_ply
 from pointmatch.supervision.matching import clicks_by_scan
 
 DRAWS = (0, 1, 2)

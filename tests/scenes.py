@@ -8,7 +8,7 @@ import pyproj
 import pytest
 
 from pointmatch.io.clicks import Click, write_clicks
-from pointmatch.io.ply import write_ply
+from pointmatch.io.formats.ply import write_ply
 
 CLASSES = {"ground": [2], "vegetation": [5, 3, 4], "building": [6]}
 ORIGIN = np.array([770_500.0, 6_277_500.0, 40.0])

@@ -13,7 +13,7 @@ from pointmatch.geometry.groups import Groups
 from pointmatch.io.clicks import Click, write_clicks
 from pointmatch.supervision import examples, teacher
 from pointmatch.supervision.nearness import RANGE, nearness
-from pointmatch.supervision.shares import estimate_shares, sharpened
+from pointmatch.supervision.shares import estimate_shares, sharpened, typicality
 from pointmatch.supervision.spreading import WeakLabels
 from pointmatch.supervision.teacher import Corrections
 from tests.scenes import CLASSES, ORIGIN, clicks_on, landscape, project, save
@@ -127,3 +127,12 @@ def test_each_correction_has_its_flag(files, correction):
     usual = data.lessons[1]
     data.serve(PointMatchModule(**{correction: 0}))
     assert not np.array_equal(data.lessons[1], usual)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_clicks_on_the_border_of_their_classes_are_told_from_random_ones(seed):
+    points = np.random.default_rng(seed).normal(size=(10_000, 3))
+    labels = (points[:, 0] > 0.5).astype(int)
+    random = np.concatenate([np.flatnonzero(labels == each)[:50] for each in (0, 1)])
+    hard = np.append(random[::4], np.argsort(np.abs(points[:, 0] - 0.5))[:75])
+    assert [typicality(points[rows], labels[rows], points) for rows in (random, hard)] == [1, 0]

@@ -15,7 +15,7 @@ from filelock import BaseFileLock, FileLock
 from pointmatch.io.atomic import atomic_write
 
 # Raise it when a reader, a scene, a label protocol or the teacher gives other results.
-VERSION = 2
+VERSION = 3
 UNREADABLE = (OSError, ValueError)  # what an absent or damaged entry raises
 
 

@@ -10,7 +10,7 @@ from pointmatch.datasets.furniture import CLASSES, Room, generate_room
 from pointmatch.datasets.scans import ScanDataModule
 from pointmatch.errors import require_positive
 from pointmatch.io.clicks import Click, write_clicks
-from pointmatch.io.ply import write_ply
+from pointmatch.io.formats.ply import write_ply
 
 VERSION = 1  # raise it when the rooms change
 

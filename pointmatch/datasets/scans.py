@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from statistics import mode
 
 from pointmatch.datasets import survey
 from pointmatch.datasets.crops import Crops
@@ -18,10 +17,8 @@ from pointmatch.datasets.truth import Evaluation
 from pointmatch.errors import InputError, require_positive, require_within
 from pointmatch.io.classes import Classes
 from pointmatch.io.clicks import Click
-from pointmatch.io.files import open_scan
 from pointmatch.io.folders import find_scans
-from pointmatch.io.units import UnitName, factors, metres_in, name_of, stated_unit
-from pointmatch.progress import with_progress
+from pointmatch.io.units import UnitName, metres_in, name_of
 from pointmatch.supervision.matching import clicks_by_scan
 
 
@@ -212,27 +209,9 @@ class ScanDataModule(SceneDataModule):
                     f"Each click has a name of its own, such as {classes.names[0]!r}, so these are"
                     " no classes. Title the column of classes `class`, or give --data.classes."
                 )
-        if start:
-            given = {name: getattr(self, name) for name in ("voxel_size", "features", "partition")}
-            own = {name: value for name, value in given.items() if value}
-            return replace(start, classes=classes, level=self._levels, **own)
-        stated = [unit.horizontal for p in scans.values() if (unit := stated_unit(open_scan(p)))]
-        metres, surveys = self.unit or mode(stated or [1.0]), []
-        if self.voxel_size is None or self.features is None:
-            paths = with_progress(scans.values(), "Surveying scans")
-            surveys = [
-                survey.Survey.of(scan, factors(scan, metres, self.unit))
-                for scan in map(open_scan, paths)
-            ]
-        if self.features is None:
-            self._lacking = survey.lacking_features(dict(zip(scans.values(), surveys, strict=True)))
-        return InputSpec(
-            classes,
-            self.voxel_size or survey.choose_voxel_size(surveys),
-            self.features or survey.choose_features(surveys),
-            self.partition or "ward",
-            self.graph,
-            self._levels,
-            metres,
-            unit_assumed=not (self.unit or stated),
-        )
+        if start is None:
+            start, lacking = survey.chosen_spec(list(scans.values()), self.unit)
+            self._lacking = {} if self.features else lacking
+        given = {name: getattr(self, name) for name in ("voxel_size", "features", "partition")}
+        own = {name: value for name, value in given.items() if value}
+        return replace(start, classes=classes, graph=self.graph, level=self._levels, **own)

@@ -4,10 +4,10 @@ Nothing here assumes a unit, so that one rule serves an aerial tile, a street an
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median, median_low
+from statistics import median, median_low, mode
 from typing import Self
 
 import numpy as np
@@ -18,8 +18,11 @@ from pointmatch.datasets.records import Sample, records_of
 from pointmatch.datasets.scene import Scene
 from pointmatch.datasets.spec import InputSpec
 from pointmatch.errors import InputError
+from pointmatch.io.classes import Classes
+from pointmatch.io.files import open_scan
 from pointmatch.io.scan import Scan
 from pointmatch.io.units import METRES, factors, name_of, stated_unit
+from pointmatch.progress import with_progress
 
 NEIGHBOURS = 8  # a voxel as wide as the distance to this neighbour holds 2.5 points of a surface
 VOXELS_TALL = 64  # the finest voxel worth having cuts the tall things of a scan into so many
@@ -47,6 +50,23 @@ class Survey:
         return cls(size, frozenset(name for name in present if _varies(sample.records, name)))
 
 
+def chosen_spec(paths: Sequence[Path], unstated: float | None) -> tuple[InputSpec, dict[str, Path]]:
+    """What a fit takes unasked, but for classes; and for which scan a feature is left out."""
+    stated = [own.horizontal for path in paths if (own := stated_unit(open_scan(path)))]
+    metres, scans = unstated or mode(stated or [1.0]), with_progress(paths, "Surveying scans")
+    surveys = [Survey.of(scan, factors(scan, metres, unstated)) for scan in map(open_scan, scans)]
+    lacking = {
+        name: path
+        for name in FEATURES
+        for path, each in zip(paths, surveys, strict=True)
+        if name not in each.features
+    }
+    features = choose_features(surveys)
+    size, assumed = choose_voxel_size(surveys), not (unstated or stated)
+    spec = InputSpec(Classes((), ()), size, features, level=True, unit=metres, unit_assumed=assumed)
+    return spec, {k: path for k, path in lacking.items() if any(k in s.features for s in surveys)}
+
+
 def choose_voxel_size(surveys: Sequence[Survey]) -> float:
     sizes = [each.voxel_size for each in surveys if each.voxel_size > 0]
     middle, lower = median(sizes or [1.0]), median_low(sizes or [1.0])
@@ -57,12 +77,6 @@ def choose_voxel_size(surveys: Sequence[Survey]) -> float:
 def choose_features(surveys: Sequence[Survey]) -> tuple[str, ...]:
     shared = frozenset.intersection(*(each.features for each in surveys))
     return tuple(name for name, each in FEATURES.items() if each.automatic and name in shared)
-
-
-def lacking_features(surveys: Mapping[Path, Survey]) -> dict[str, Path]:
-    """Those that only some scans have, each with a scan that lacks it."""
-    some = frozenset.union(*(each.features for each in surveys.values()))
-    return {name: path for path, each in surveys.items() for name in sorted(some - each.features)}
 
 
 def choose_crop_side(scenes: Sequence[Scene], points: int) -> int:

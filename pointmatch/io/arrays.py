@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from pointmatch.errors import InputError
-from pointmatch.io.ply import PlySource, write_cloud
+from pointmatch.io.formats.ply import PlySource, write_cloud
 from pointmatch.io.scan import Scan
 from pointmatch.io.source import CHUNK, Classified, Columns, Source
 

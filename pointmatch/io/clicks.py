@@ -11,7 +11,7 @@ from typing import NamedTuple, NoReturn, Self
 
 from pointmatch.errors import InputError
 from pointmatch.io.atomic import atomic_write
-from pointmatch.io.tables import COMMENT, SEPARATORS, find_axes, plain, split, split_titles
+from pointmatch.io.formats.tables import COMMENT, SEPARATORS, find_axes, plain, split, split_titles
 
 UNCHECKED = "?"  # starts the name of a guess that no person has confirmed
 _NAME_TITLES = (

@@ -17,12 +17,12 @@ from pointmatch.io.source import Classified, Source
 PathLike = str | os.PathLike[str]
 # Each format's library is imported only when such a file is met.
 SOURCES = {
-    **dict.fromkeys((".las", ".laz"), "pointmatch.io.las:LasSource"),
-    ".ply": "pointmatch.io.ply:PlySource",
-    ".pcd": "pointmatch.io.pcd:PcdSource",
-    ".e57": "pointmatch.io.e57:E57Source",
-    **dict.fromkeys((".xyz", ".pts", ".csv", ".txt"), "pointmatch.io.text:TextSource"),
-    ".npy": "pointmatch.io.npy:NpySource",
+    **dict.fromkeys((".las", ".laz"), "pointmatch.io.formats.las:LasSource"),
+    ".ply": "pointmatch.io.formats.ply:PlySource",
+    ".pcd": "pointmatch.io.formats.pcd:PcdSource",
+    ".e57": "pointmatch.io.formats.e57:E57Source",
+    **dict.fromkeys((".xyz", ".pts", ".csv", ".txt"), "pointmatch.io.formats.text:TextSource"),
+    ".npy": "pointmatch.io.formats.npy:NpySource",
 }
 _CLASSLESS = (".e57",)  # their copies are PLY
 

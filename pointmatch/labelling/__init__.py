@@ -1,1 +1,1 @@
-"""Choosing what to click."""
+"""Choosing what to click, and the page to click it in."""

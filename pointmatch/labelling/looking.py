@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import mode
 
 import numpy as np
 
@@ -13,12 +12,11 @@ from pointmatch.datasets.features import FEATURES
 from pointmatch.datasets.parts import BLOCK, Preparation, map_scenes
 from pointmatch.datasets.records import records_of
 from pointmatch.datasets.scene import Scene
-from pointmatch.datasets.spec import InputSpec
 from pointmatch.errors import InputError
 from pointmatch.io.classes import Classes
 from pointmatch.io.clicks import Click
 from pointmatch.io.files import open_scan
-from pointmatch.io.units import UnitName, factors, metres_in, stated_unit
+from pointmatch.io.units import UnitName, metres_in
 from pointmatch.labelling.pool import Answers, Pool
 from pointmatch.methods.devices import on_every_device, taking_turns
 from pointmatch.methods.segmentation import SegmentationModule
@@ -105,9 +103,4 @@ class Looking:
 def surveyed(paths: Sequence[Path], unit: UnitName | None) -> Preparation:
     """That which a fit would choose, before there are classes."""
     unstated = metres_in(unit)
-    stated = [own.horizontal for path in paths if (own := stated_unit(open_scan(path)))]
-    metres = unstated or mode(stated or [1.0])
-    scans = map(open_scan, with_progress(paths, "Surveying scans"))
-    surveys = [survey.Survey.of(scan, factors(scan, metres, unstated)) for scan in scans]
-    chosen = survey.choose_voxel_size(surveys), survey.choose_features(surveys)
-    return Preparation(InputSpec(Classes((), ()), *chosen, level=True, unit=metres), unit=unstated)
+    return Preparation(survey.chosen_spec(paths, unstated)[0], unit=unstated)

@@ -47,7 +47,6 @@ def describe(found: Suggestions, folder: Path) -> str:
     lines = [
         f"Wrote {len(found.places):,} place(s) in {scans:,} scan(s) to {folder}. Give each its"
         f" class without the {UNCHECKED}, and add the lines to your clicks.",
-        "Then fit with --model.prior_shift 0, as these places are not typical of their classes.",
     ]
     if found.doubts:
         lines.append("These clicks look wrong, the worst first:")

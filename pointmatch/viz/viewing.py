@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from pointmatch.datasets.features import FEATURES
 from pointmatch.datasets.given import Clicks, listed_clicks
 from pointmatch.errors import InputError
 from pointmatch.io.classes import Classes
-from pointmatch.io.clicks import Click, read_clicks
+from pointmatch.io.clicks import UNCHECKED, Click, read_clicks
 from pointmatch.io.files import PathLike, as_scan, open_scan
 from pointmatch.io.folders import list_files, list_scans, loosely
 from pointmatch.io.scan import Scan
@@ -43,7 +44,11 @@ def scan_layers(
     if unknown := [each for each in wanted if each not in COLOURINGS]:
         raise InputError(f"color must be some of {', '.join(COLOURINGS)}, not {unknown[0]!r}.")
     scan = as_scan(scan)
-    picks, predicted = _clicks_of(scan, clicks), model is not None or codes is not None
+    picks = [  # suggested places are drawn as their guesses
+        replace(each, name=each.name.lstrip(UNCHECKED) or "suggested")
+        for each in _clicks_of(scan, clicks)
+    ]
+    predicted = model is not None or codes is not None
     field = scan.code_field(label_field) if label_field and truth is None else scan.label_field()
     sample = Sampled(scan, [*_COLOUR.fields, _CONFIDENCE, *([field] if field else [])])
     own, confidence = sample.fields.get(field or ""), sample.fields.get(_CONFIDENCE)

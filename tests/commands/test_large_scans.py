@@ -12,8 +12,9 @@ from pointmatch import load_model, read_scan
 from pointmatch.datasets import parts, records
 from pointmatch.geometry import blocks, frame, store
 from pointmatch.inference.classifying import Prediction
-from pointmatch.io import las, scan
+from pointmatch.io import scan
 from pointmatch.io.clicks import write_clicks
+from pointmatch.io.formats import las
 from pointmatch.methods.devices import taking_turns
 from tests.commands.running import FIT, pl, predicted
 from tests.scenes import clicks_on, countryside, save

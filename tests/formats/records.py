@@ -12,7 +12,7 @@ from tests.scenes import SHARED
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr("pointmatch.io.records.CHUNK", 7)
+    monkeypatch.setattr("pointmatch.io.formats.records.CHUNK", 7)
 
 
 def random_values(rng, dtype, shape):

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from pointmatch import InputError, read_scan, write_scan
-from pointmatch.io import e57
 from pointmatch.io.files import open_scan
+from pointmatch.io.formats import e57
 from tests.scenes import ORIGIN, SHARED, needs_shared
 
 pye57 = pytest.importorskip("pye57")

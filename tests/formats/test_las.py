@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from pointmatch import InputError, read_scan, write_scan
-from pointmatch.io import las
 from pointmatch.io.files import open_scan
+from pointmatch.io.formats import las
 from pointmatch.io.source import Classified
 from tests.formats.las_files import build, descriptor, patch, peek, random_rows, record
 from tests.scenes import SHARED, landscape, needs_shared, save

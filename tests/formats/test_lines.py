@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from pointmatch import InputError
-from pointmatch.io import lines as module
-from pointmatch.io.columns import guess_fields
-from pointmatch.io.lines import read_lines
+from pointmatch.io.formats import lines as module
+from pointmatch.io.formats.columns import guess_fields
+from pointmatch.io.formats.lines import read_lines
 
 
 def blocks(tmp_path, text, **options):

@@ -6,7 +6,7 @@ import pytest
 from pypcd4 import Encoding, MetaData, PointCloud
 
 from pointmatch import InputError, read_scan, write_scan
-from pointmatch.io.lzf import compress, decompress
+from pointmatch.io.formats.lzf import compress, decompress
 from tests.formats.records import (
     check_damage,
     copied,
@@ -85,7 +85,7 @@ def test_damage_gives_a_message_or_the_right_points(tmp_path, kind, seed):
 
 @needs_shared
 def test_real_files(tmp_path, monkeypatch):
-    monkeypatch.setattr("pointmatch.io.records.CHUNK", 5000)
+    monkeypatch.setattr("pointmatch.io.formats.records.CHUNK", 5000)
     for path, count in real_files("pcd"):
         scan = read_scan(path)
         assert len(scan) == count

@@ -4,7 +4,7 @@ from plyfile import PlyData, PlyElement
 
 from pointmatch import InputError, read_scan, write_scan
 from pointmatch.io.files import open_scan
-from pointmatch.io.ply import write_cloud, write_ply
+from pointmatch.io.formats.ply import write_cloud, write_ply
 from pointmatch.io.source import Classified, Columns
 from tests.formats.records import (
     check_damage,
@@ -105,7 +105,7 @@ def test_damage_gives_a_message_or_the_right_points(tmp_path, form, seed):
 
 @needs_shared
 def test_real_files(tmp_path, monkeypatch):
-    monkeypatch.setattr("pointmatch.io.records.CHUNK", 2000)
+    monkeypatch.setattr("pointmatch.io.formats.records.CHUNK", 2000)
     for path, count in real_files("ply"):
         scan = read_scan(path)
         assert len(scan) == count

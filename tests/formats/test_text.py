@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from pointmatch import InputError
-from pointmatch.io import text as module
 from pointmatch.io.files import open_source, read_scan, write_scan
+from pointmatch.io.formats import text as module
 from pointmatch.io.source import NoPointsError
 
 XYZ = [[770500.25, 6277500.5, -4.5], [770501.5, 6277502.25, 3.0]]

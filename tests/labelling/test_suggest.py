@@ -86,7 +86,7 @@ def test_a_wrong_click_is_printed_and_a_new_class_is_not(model):
     clicks[0], clicks[4] = Click("building", clicks[0].xyz), Click("[oak]", clicks[4].xyz)
     write_clicks(Path("clicks/b.txt"), clicks)
     flags = "--count", 1, "--output", "next", "--clicks", "clicks", "--model", model
-    assert pl("suggest", "train", *flags).splitlines()[3:] == [
+    assert pl("suggest", "train", *flags).splitlines()[2:] == [
         "  clicks/b.txt, line 1: building looks like ground"
     ]
 
@@ -171,3 +171,8 @@ def test_what_a_person_wrote_stays(files, name, edit):
     before = written()
     assert f"next/{name} has been edited" in refusal(*command)
     assert written() == before
+
+
+def test_suggested_places_can_be_viewed(files):
+    pl("suggest", "train/a.laz", "--count", 3, "--output", "next")
+    assert "Saved" in pl("view", "train/a.laz", "--clicks", "next", "--png", "places.png")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from pointmatch.io.clicks import Click, Header, line_of
-from pointmatch.io.tables import SEPARATORS, split
+from pointmatch.io.formats.tables import SEPARATORS, split
 
 _NUMBER = re.compile(r"\s*[-+\u2212]?[\d.,]+([eE][-+]?\d+)?\s*")
 

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from pointmatch.io.columns import guess_fields, is_codes, is_whole
-from pointmatch.io.tables import find_axes, plain
-from pointmatch.io.text_head import NUMBER, Head
+from pointmatch.io.formats.columns import guess_fields, is_codes, is_whole
+from pointmatch.io.formats.tables import find_axes, plain
+from pointmatch.io.formats.text_head import NUMBER, Head
 
 _OTHER_NAMES = {
     "red": ("red", "r", "rf", "colorred"),

@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 
-from pointmatch.io.lines import Lines
+from pointmatch.io.formats.lines import Lines
 
 
 def width_of(dtype: np.dtype) -> int:

@@ -8,10 +8,10 @@ import numpy as np
 
 from pointmatch.errors import InputError
 from pointmatch.io.atomic import atomic_write
-from pointmatch.io.head import copy_bytes
-from pointmatch.io.ply_elements import Block, ranges, read_element, skip_element
-from pointmatch.io.ply_header import TYPES, Element, Header, length_of, type_name
-from pointmatch.io.records import (
+from pointmatch.io.formats.head import copy_bytes
+from pointmatch.io.formats.ply_elements import Block, ranges, read_element, skip_element
+from pointmatch.io.formats.ply_header import TYPES, Element, Header, length_of, type_name
+from pointmatch.io.formats.records import (
     Records,
     layout_of,
     new_fields,
@@ -20,8 +20,8 @@ from pointmatch.io.records import (
     spelling,
     with_fields,
 )
+from pointmatch.io.formats.text_records import with_text_fields
 from pointmatch.io.source import Classified, Source
-from pointmatch.io.text_records import with_text_fields
 
 _CLASS_FIELD = "scalar_Classification"  # a float of this name is what CloudCompare preselects
 _CONFIDENCE_FIELD = "scalar_Class_confidence"

@@ -13,7 +13,7 @@ from typing import BinaryIO, NamedTuple
 import lazrs
 import numpy as np
 
-from pointmatch.io.las_points import Layout
+from pointmatch.io.formats.las_points import Layout
 from pointmatch.io.source import CHUNK
 
 _PROCESS = os.getpid()

@@ -11,8 +11,8 @@ from typing import BinaryIO
 import numpy as np
 
 from pointmatch.errors import InputError
-from pointmatch.io.e57_station import COLOURS, Node, Station
-from pointmatch.io.ply import PlySource, write_cloud
+from pointmatch.io.formats.e57_station import COLOURS, Node, Station
+from pointmatch.io.formats.ply import PlySource, write_cloud
 from pointmatch.io.source import CHUNK, Classified, Columns, Source, Unit
 
 NAMES = {

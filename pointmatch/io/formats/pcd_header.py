@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from pointmatch.errors import InputError
-from pointmatch.io.head import ending, head_lines, words_of
-from pointmatch.io.records import MAX_COLUMNS
+from pointmatch.io.formats.head import ending, head_lines, words_of
+from pointmatch.io.formats.records import MAX_COLUMNS
 
 PADDING = "_ "  # and a number: no field of a file has a space in its name
 _KINDS = ("ascii", "binary", "binary_compressed")

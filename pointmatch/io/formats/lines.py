@@ -9,9 +9,9 @@ from typing import BinaryIO, NoReturn
 import numpy as np
 
 from pointmatch.errors import InputError
+from pointmatch.io.formats.splice import as_text, splice
+from pointmatch.io.formats.tables import COMMENT, GROUPED, MISSING
 from pointmatch.io.source import CHUNK
-from pointmatch.io.splice import as_text, splice
-from pointmatch.io.tables import COMMENT, GROUPED, MISSING
 
 BLOCK = 1 << 22  # bytes read at once, and so the longest line
 
@@ -39,7 +39,7 @@ class Lines:
 
     def numbers(self, width: int, columns: Sequence[int] | None = None) -> np.ndarray:
         """(n, columns) float64 from rows of `width` cells. An empty cell is NaN."""
-        from pointmatch.io.cells import parse_cells
+        from pointmatch.io.formats.cells import parse_cells
 
         chosen = np.array(range(width) if columns is None else columns, np.int64)
         cells, firsts = self._cells
@@ -92,7 +92,7 @@ class Lines:
 
     @cached_property
     def _cells(self) -> tuple[np.ndarray, np.ndarray]:
-        from pointmatch.io.cells import find_cells
+        from pointmatch.io.formats.cells import find_cells
 
         return find_cells(self._bytes, self.rows, ord(self.separator))
 

@@ -7,9 +7,9 @@ from typing import BinaryIO
 import numpy as np
 
 from pointmatch.errors import InputError
-from pointmatch.io.columns import SAMPLE, guess_fields
-from pointmatch.io.npy_header import read_header, write_header
-from pointmatch.io.records import (
+from pointmatch.io.formats.columns import SAMPLE, guess_fields
+from pointmatch.io.formats.npy_header import read_header, write_header
+from pointmatch.io.formats.records import (
     MAX_COLUMNS,
     Records,
     chunk_sizes,

@@ -7,11 +7,11 @@ from typing import BinaryIO
 
 import numpy as np
 
-from pointmatch.io import laz
-from pointmatch.io.crs import stated_unit
-from pointmatch.io.las_header import VLR, Header, Record
-from pointmatch.io.las_points import EXTRA_BYTES, Extra, LasChunk, Layout
-from pointmatch.io.laz_blocks import LASZIP, Blocks
+from pointmatch.io.formats import laz
+from pointmatch.io.formats.crs import stated_unit
+from pointmatch.io.formats.las_header import VLR, Header, Record
+from pointmatch.io.formats.las_points import EXTRA_BYTES, Extra, LasChunk, Layout
+from pointmatch.io.formats.laz_blocks import LASZIP, Blocks
 from pointmatch.io.source import CHUNK, Classified, Source, Unit
 
 COPC = {(b"copc", 1), (b"copc", 1000)}  # an index into the compressed bytes, which change

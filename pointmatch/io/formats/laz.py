@@ -7,7 +7,7 @@ from typing import BinaryIO
 import lazrs
 import numpy as np
 
-from pointmatch.io.laz_blocks import Block, Blocks, has_threads, items_of
+from pointmatch.io.formats.laz_blocks import Block, Blocks, has_threads, items_of
 
 WAVE_PACKET = 9  # a type of item
 # From point format 6 on, fields lie in layers. That of X, Y and the returns is always decoded.

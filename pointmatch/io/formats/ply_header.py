@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from pointmatch.errors import InputError
-from pointmatch.io.head import ending, head_lines, words_of
-from pointmatch.io.records import require_size
+from pointmatch.io.formats.head import ending, head_lines, words_of
+from pointmatch.io.formats.records import require_size
 
 TYPES = {
     **{"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2"},

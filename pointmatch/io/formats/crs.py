@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from pointmatch.errors import InputError
-from pointmatch.io.las_header import Header
+from pointmatch.io.formats.las_header import Header
 from pointmatch.io.source import Unit
 
 WKTS = (b"LASF_Projection", 2112), (b"liblas", 2112)

@@ -10,12 +10,12 @@ from typing import BinaryIO
 import numpy as np
 
 from pointmatch.errors import InputError
-from pointmatch.io.head import copy_bytes
-from pointmatch.io.lines import Lines, read_lines
+from pointmatch.io.formats.head import copy_bytes
+from pointmatch.io.formats.lines import Lines, read_lines
+from pointmatch.io.formats.tables import ANGLES, DEGREES, METRES, plain, split, unit_of
+from pointmatch.io.formats.text_columns import TextColumns
+from pointmatch.io.formats.text_head import Head
 from pointmatch.io.source import CHUNK, Classified, Source, Unit
-from pointmatch.io.tables import ANGLES, DEGREES, METRES, plain, split, unit_of
-from pointmatch.io.text_columns import TextColumns
-from pointmatch.io.text_head import Head
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from pointmatch.errors import InputError
-from pointmatch.io.columns import SAMPLE
-from pointmatch.io.lines import Lines, read_lines
-from pointmatch.io.source import NoPointsError
-from pointmatch.io.tables import (
+from pointmatch.io.formats.columns import SAMPLE
+from pointmatch.io.formats.lines import Lines, read_lines
+from pointmatch.io.formats.tables import (
     COMMENT,
     GROUPED,
     MISSING,
@@ -19,6 +18,7 @@ from pointmatch.io.tables import (
     split,
     split_titles,
 )
+from pointmatch.io.source import NoPointsError
 
 NUMBER = re.compile(r"[-+]?((\d+(\.\d*|,\d+)?|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.I | re.A)
 

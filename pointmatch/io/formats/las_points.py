@@ -9,7 +9,7 @@ import numpy as np
 from laspy.vlrs.known import ExtraBytesStruct
 
 from pointmatch.errors import InputError
-from pointmatch.io.las_header import Header
+from pointmatch.io.formats.las_header import Header
 
 EXTRA_BYTES = (b"LASF_Spec", 4)
 CONFIDENCE = "class_confidence"

@@ -7,8 +7,8 @@ from typing import BinaryIO
 import numpy as np
 
 from pointmatch.errors import InputError
-from pointmatch.io.pcd_header import PADDING, Header
-from pointmatch.io.records import Records, chunk_sizes, require_size
+from pointmatch.io.formats.pcd_header import PADDING, Header
+from pointmatch.io.formats.records import Records, chunk_sizes, require_size
 
 _SIZES = struct.Struct("<II")  # compressed, and not
 _MAX_RATIO = 88  # three bytes of LZF give at most 264
@@ -33,7 +33,7 @@ class Block:
             )
 
     def records(self, file: BinaryIO) -> Iterator[np.ndarray]:
-        from pointmatch.io.lzf import decompress
+        from pointmatch.io.formats.lzf import decompress
 
         header, data = self._header, np.empty(self._size, np.uint8)
         file.seek(header.size + _SIZES.size)
@@ -58,7 +58,7 @@ class Block:
         chunks: Iterable[tuple[Records, Mapping[str, np.ndarray]]],
     ) -> None:
         """Each field of these types takes the place of its namesake, or else goes to the end."""
-        from pointmatch.io.lzf import compress
+        from pointmatch.io.formats.lzf import compress
 
         types = {**self._types, **types}
         pieces: dict[str, list[np.ndarray]] = {name: [] for name in types}

@@ -7,10 +7,10 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from pointmatch.errors import InputError
-from pointmatch.io.lines import Lines, read_lines
-from pointmatch.io.ply_header import Element, length_of
-from pointmatch.io.records import chunk_rows, read_records
-from pointmatch.io.text_records import typed, typed_records
+from pointmatch.io.formats.lines import Lines, read_lines
+from pointmatch.io.formats.ply_header import Element, length_of
+from pointmatch.io.formats.records import chunk_rows, read_records
+from pointmatch.io.formats.text_records import typed, typed_records
 
 _CELL = 256  # bytes that a cell takes as a Python object, with room to spare
 
@@ -57,7 +57,7 @@ def _lines(file: BinaryIO, element: Element) -> Iterator[Lines]:
 
 
 def _parse_lists(lines: Lines, element: Element) -> dict[str, np.ndarray]:
-    from pointmatch.io.cells import find_cells
+    from pointmatch.io.formats.cells import find_cells
 
     _, firsts = find_cells(np.frombuffer(lines.text, np.uint8), lines.rows, ord(" "))
     at, ends, widths = firsts[:-1], firsts[1:], np.diff(firsts)

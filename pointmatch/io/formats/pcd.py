@@ -7,10 +7,10 @@ from typing import BinaryIO
 import numpy as np
 
 from pointmatch.errors import InputError
-from pointmatch.io.lines import Lines, read_lines
-from pointmatch.io.pcd_compressed import Block
-from pointmatch.io.pcd_header import PADDING, Header
-from pointmatch.io.records import (
+from pointmatch.io.formats.lines import Lines, read_lines
+from pointmatch.io.formats.pcd_compressed import Block
+from pointmatch.io.formats.pcd_header import PADDING, Header
+from pointmatch.io.formats.records import (
     Records,
     chunk_rows,
     class_fields,
@@ -23,8 +23,8 @@ from pointmatch.io.records import (
     spelling,
     with_fields,
 )
+from pointmatch.io.formats.text_records import columns_of, typed_records, width_of, with_text_fields
 from pointmatch.io.source import Classified, Source
-from pointmatch.io.text_records import columns_of, typed_records, width_of, with_text_fields
 
 
 class PcdSource(Source[Records]):

@@ -1,0 +1,1 @@
+"""A `Source` for each format of scan, and the parsers that they share."""
