@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from pointmatch.io.formats.records import (
     spelling,
     with_fields,
 )
-from pointmatch.io.formats.text_records import with_text_fields
+from pointmatch.io.formats.text_records import TextRecords, with_text_fields
 from pointmatch.io.source import Classified, Source
 
 _CLASS_FIELD = "scalar_Classification"  # a float of this name is what CloudCompare preselects
@@ -28,7 +28,10 @@ _CONFIDENCE_FIELD = "scalar_Class_confidence"
 _FLOAT = np.dtype("f4")
 
 
-class PlySource(Source[Records]):
+Vertices = Records | TextRecords
+
+
+class PlySource(Source[Vertices]):
     max_code = 2**24  # float32 holds every integer up to here
 
     def __init__(self, path: Path) -> None:
@@ -43,9 +46,12 @@ class PlySource(Source[Records]):
     def count(self) -> int:
         return self._vertex.count
 
-    def chunks(self) -> Iterator[Records]:
+    def chunks(self) -> Iterator[Vertices]:
         dtype = self._vertex.dtype
         for cells, raw in self._blocks(self._vertex):
+            if self._header.text and not self._vertex.lists:
+                yield TextRecords(raw, dtype, self._layout)
+                continue
             if self._vertex.lists or not isinstance(cells, np.ndarray):
                 cells = packed([cells[name].ravel() for name in dtype.names or ()])
             yield Records(cells, self._layout, raw)
@@ -59,7 +65,7 @@ class PlySource(Source[Records]):
         fans = np.concatenate([_fans(each[names[0]], each[length_of(names[0])]) for each in blocks])
         return fans if len(fans) else None
 
-    def write(self, stream: BinaryIO, suffix: str, chunks: Iterable[Classified[Records]]) -> None:
+    def write(self, stream: BinaryIO, suffix: str, chunks: Iterable[Classified[Vertices]]) -> None:
         header, vertex = self._header, self._vertex
         dtype = np.dtype(f"{header.order}f4")
         sure = spelling(vertex.lines, _CONFIDENCE_FIELD)
@@ -84,7 +90,7 @@ class PlySource(Source[Records]):
                 skip_element(file, earlier, header.text)
             yield from read_element(file, element, header.text)
 
-    def _with_fields(self, chunk: Records, fields: Mapping[str, np.ndarray]) -> bytes | memoryview:
+    def _with_fields(self, chunk: Any, fields: Mapping[str, np.ndarray]) -> bytes | memoryview:
         columns = self._vertex.fixed_columns()
         if adrift := fields.keys() & (self._vertex.lines.keys() - columns.keys()):
             raise InputError(

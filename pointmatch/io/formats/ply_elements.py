@@ -10,24 +10,21 @@ from pointmatch.errors import InputError
 from pointmatch.io.formats.lines import Lines, read_lines
 from pointmatch.io.formats.ply_header import Element, length_of
 from pointmatch.io.formats.records import chunk_rows, read_records
-from pointmatch.io.formats.text_records import typed, typed_records
+from pointmatch.io.formats.text_records import typed
 
 _CELL = 256  # bytes that a cell takes as a Python object, with room to spare
 
 
 class Block(NamedTuple):
-    cells: np.ndarray | Mapping[str, np.ndarray]  # by name; a list's items lie row after row
+    # By name; a list's items lie row after row. Text without lists is left to be parsed.
+    cells: np.ndarray | Mapping[str, np.ndarray]
     raw: Any  # `Lines`, or records, or the bytes of each cell of each row
 
 
 def read_element(file: BinaryIO, element: Element, text: bool) -> Iterator[Block]:
     if text:
         for lines in filter(len, _lines(file, element)):
-            if element.lists:
-                yield Block(_parse_lists(lines, element), lines)
-            else:
-                numbers = lines.numbers(len(element.cells))
-                yield Block(typed_records(lines, numbers, element.dtype), lines)
+            yield Block(_parse_lists(lines, element) if element.lists else {}, lines)
     elif element.lists:
         yield from _read_lists(file, element)
     else:

@@ -1,12 +1,41 @@
 """Rows of text whose columns have declared types, as in ASCII PLY and PCD."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from itertools import accumulate
 from math import prod
 
 import numpy as np
 
 from pointmatch.io.formats.lines import Lines
+from pointmatch.io.formats.records import Layout, Records, layout_of
+
+
+class TextRecords:
+    """A chunk whose coordinates are parsed at once, and its other fields when one is asked for."""
+
+    def __init__(self, lines: Lines, dtype: np.dtype, layout: Layout) -> None:
+        self.raw, self._dtype, self._layout = lines, dtype, layout
+        at = {offset: name for name, (_, offset) in layout_of(dtype).items()}
+        axes, columns = [at[layout[axis][1]] for axis in "xyz"], columns_of(dtype)
+        self._xyz = lines.numbers(width_of(dtype), [columns[name] for name in axes])
+        for name, own in zip(axes, self._xyz.T, strict=True):
+            if dtype[name] != np.float64:
+                own[:] = typed(lines, own, dtype[name], name)
+
+    def __len__(self) -> int:
+        return len(self.raw)
+
+    def xyz(self) -> np.ndarray:
+        return self._xyz
+
+    def __getitem__(self, field: str) -> np.ndarray:
+        return self._records[field]
+
+    @cached_property
+    def _records(self) -> Records:
+        numbers = self.raw.numbers(width_of(self._dtype))
+        return Records(typed_records(self.raw, numbers, self._dtype), self._layout)
 
 
 def width_of(dtype: np.dtype) -> int:
