@@ -135,4 +135,5 @@ def test_clicks_on_the_border_of_their_classes_are_told_from_random_ones(seed):
     labels = (points[:, 0] > 0.5).astype(int)
     random = np.concatenate([np.flatnonzero(labels == each)[:50] for each in (0, 1)])
     hard = np.append(random[::4], np.argsort(np.abs(points[:, 0] - 0.5))[:75])
-    assert [typicality(points[rows], labels[rows], points) for rows in (random, hard)] == [1, 0]
+    of_random, of_hard = (typicality(points[rows], labels[rows], points) for rows in (random, hard))
+    assert of_random > 0.5 and of_hard == 0

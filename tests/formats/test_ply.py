@@ -164,7 +164,8 @@ def test_colour_and_coordinates_under_other_names(tmp_path, names):
 )
 def test_bad_text_is_refused_with_its_line(tmp_path, body, properties, cause):
     with pytest.raises(InputError, match=rf"a\.ply.*{cause}"):
-        read_scan(text_ply(tmp_path / "a.ply", body, properties)).faces()["x"]  # which parses all fields
+        scan = read_scan(text_ply(tmp_path / "a.ply", body, properties))
+        scan.faces(), scan["x"]  # a field is parsed when one is used
 
 
 @pytest.mark.parametrize("form", ["ascii", "binary_little_endian"])

@@ -76,10 +76,12 @@ def test_from_the_first_click_to_the_export(app, page):
 
     # The ground lies behind the roof.
     page.keyboard.press("3")
+    says(page, "Click points of building")
     page.mouse.click(*pixel_of(page, tab, roof))
     says(page, "Saved a click on building")
     assert last() == ("building", 6)
     page.keyboard.press("1")
+    says(page, "Click points of ground")
     page.mouse.click(*pixel_of(page, tab, read_clicks(path)[0].xyz))
     says(page, "Changed the click to ground")
     page.keyboard.press("Control+z")
@@ -91,9 +93,11 @@ def test_from_the_first_click_to_the_export(app, page):
     says(page, "Deleted")
     assert not path.exists()
     press("Undo")
+    until(path.exists)
     press("2 · vegetation (4)")
     says(page, "Click points of vegetation")
     page.locator("form input").fill(ODD)
+    until(lambda: tab.panel.name.value == ODD)
     press("Rename")
     says(page, f"Renamed vegetation to {ODD}")
     assert sum(click.name == ODD for click in read_clicks(Path("clicks/b.txt"))) == 4

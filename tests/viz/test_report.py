@@ -80,7 +80,7 @@ def test_from_python_it_changes_nothing_and_refuses_other_data(run):
     assert model.training and torch.equal(state, torch.get_rng_state())
     assert "training scan a.laz" in text(section("own", "scores"))
     assert "widths: [8, 16]" in section("own", "settings")
-    with pytest.raises(InputError, match="data module of its run"):
+    with pytest.raises(InputError, match="trained with voxel_size"):
         write_report("x.html", model, ScanDataModule("train", "clicks", voxel_size=2))
 
 
