@@ -60,6 +60,7 @@ def says(page, text, part="#banner", seconds=30):
     expect(page.locator(part)).to_contain_text(text, timeout=1000 * seconds)
 
 
+@pytest.mark.slow
 def test_from_the_first_click_to_the_export(app, page):
     (xyz, codes), path = landscape(), Path(f"clicks/{STEM}.txt")
     points = read_scan(f"train/{STEM}.laz").xyz
