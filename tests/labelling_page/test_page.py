@@ -60,6 +60,14 @@ def says(page, text, part="#banner", seconds=30):
     expect(page.locator(part)).to_contain_text(text, timeout=1000 * seconds)
 
 
+def test_a_click_on_a_roof_reaches_its_file(app, page):
+    (xyz, codes), tab = landscape(), opened(page, app)
+    page.mouse.click(*pixel_of(page, tab, xyz[codes == 6].mean(axis=0)))
+    says(page, "Saved a click on")
+    (click,) = read_clicks(Path(f"clicks/{STEM}.txt"))
+    assert codes[(read_scan(f"train/{STEM}.laz").xyz == click.xyz).all(axis=1)].tolist() == [6]
+
+
 @pytest.mark.slow
 def test_from_the_first_click_to_the_export(app, page):
     (xyz, codes), path = landscape(), Path(f"clicks/{STEM}.txt")
@@ -70,6 +78,13 @@ def test_from_the_first_click_to_the_export(app, page):
         """The last click's name, and the true code of the point that has just its coordinates."""
         click = read_clicks(path)[-1]
         return click.name, *codes[(points == click.xyz).all(axis=1)]
+
+    def typed(text):
+        """On a busy machine, a single change of a box may never reach the server."""
+        for each in ("", text):
+            page.locator("form input").fill(each)
+            page.wait_for_timeout(300)
+        return tab.panel.name.value == text
 
     def press(name):
         page.wait_for_timeout(300)  # of several inputs within 50 ms, viser sends only the last
@@ -97,8 +112,7 @@ def test_from_the_first_click_to_the_export(app, page):
     until(path.exists)
     press("2 · vegetation (4)")
     says(page, "Click points of vegetation")
-    page.locator("form input").fill(ODD)
-    until(lambda: tab.panel.name.value == ODD)
+    until(lambda: typed(ODD))
     press("Rename")
     says(page, f"Renamed vegetation to {ODD}")
     assert sum(click.name == ODD for click in read_clicks(Path("clicks/b.txt"))) == 4
