@@ -9,7 +9,6 @@ from typing import Self
 import numpy as np
 
 from pointmatch.datasets.cache import Values, building, cached, key_of
-from pointmatch.datasets.features import FEATURES
 from pointmatch.datasets.splits import TrainingSet
 from pointmatch.progress import with_progress
 from pointmatch.supervision.examples import Subject, examples
@@ -70,6 +69,5 @@ class Lessons(Sequence[np.ndarray]):
 
     def _subject(self, number: int) -> Subject:
         scene, spec = self.training.scenes[number], self.training.spec
-        from_file = np.repeat([bool(FEATURES[name].fields) for name in spec.features], spec.groups)
-        looks = scene.features[:, from_file]
+        looks = scene.features[:, spec.from_file]
         return Subject(scene.points, looks, scene.superpoints, self.training.labels[number])

@@ -46,6 +46,11 @@ class InputSpec:
         """How many columns each feature has."""
         return tuple(len(FEATURES[name].kinds) for name in self.features)
 
+    @property
+    def from_file(self) -> list[bool]:
+        """Whether each feature column is read from the file, and not from the geometry."""
+        return [bool(FEATURES[n].fields) for n in self.features for _ in FEATURES[n].kinds]
+
     def to_dict(self) -> dict[str, Any]:
         """Plain values, so that a checkpoint loads with `weights_only=True`."""
         return {

@@ -10,7 +10,8 @@ from torch import Tensor
 from augment import Cloud, Kind
 from pointmatch.datasets.batch import Graph
 from pointmatch.datasets.scene import Scene
-from pointmatch.superpoints.graph import edges_from, ranges
+from pointmatch.ranges import ranges
+from pointmatch.superpoints.graph import edges_from
 
 PIECE = 8_000  # superpoints, beside at most twice as many around them
 HOPS = 3  # of surroundings. What lies further off changes few answers.

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from pointmatch.datasets import survey
-from pointmatch.datasets.features import FEATURES
 from pointmatch.datasets.parts import BLOCK, Preparation, map_scenes
 from pointmatch.datasets.records import records_of
 from pointmatch.datasets.scene import Scene
@@ -76,10 +75,11 @@ class Looking:
         scale, records = survey.scale_for(scan, spec, preparation.unit), records_of(scan, (), None)
         labels = click_labels(clicks, self.classes)
         matches = match_clicks(clicks, labels, scan.path, records, scale, spec.voxel_size)
-        from_file = np.repeat([bool(FEATURES[name].fields) for name in spec.features], spec.groups)
 
         def sample(scene: Scene) -> Pool:
-            return Pool.of(number, scene, scene.features[:, from_file], matches, ask(scene), share)
+            return Pool.of(
+                number, scene, scene.features[:, spec.from_file], matches, ask(scene), share
+            )
 
         return map_scenes(sample, scan, preparation)
 

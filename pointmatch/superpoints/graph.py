@@ -9,6 +9,7 @@ from torch import Tensor
 
 from pointmatch.geometry.groups import Groups
 from pointmatch.geometry.tiles import tiles
+from pointmatch.ranges import ranges
 
 # The mean and the deviation of the offsets between the two, and the offset of their centroids;
 # then the log ratios of their lengths, surfaces, volumes and point counts.
@@ -39,11 +40,6 @@ def superpoint_graph(
     edges = np.array([pairs.keys >> 32, pairs.keys & 0xFFFFFFFF], np.int32)
     own = _descriptors(points, superpoints)
     return edges, np.hstack([mean, deviation, own[edges[0]] - own[edges[1]]], dtype=np.float32)
-
-
-def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """So many integers from each start on, one run after another."""
-    return np.arange(counts.sum()) + np.repeat(starts - (counts.cumsum() - counts), counts)
 
 
 def edges_from(edges: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

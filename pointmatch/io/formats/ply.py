@@ -9,7 +9,7 @@ import numpy as np
 from pointmatch.errors import InputError
 from pointmatch.io.atomic import atomic_write
 from pointmatch.io.formats.head import copy_bytes
-from pointmatch.io.formats.ply_elements import Block, ranges, read_element, skip_element
+from pointmatch.io.formats.ply_elements import Block, read_element, skip_element
 from pointmatch.io.formats.ply_header import TYPES, Element, Header, length_of, type_name
 from pointmatch.io.formats.records import (
     Records,
@@ -22,6 +22,7 @@ from pointmatch.io.formats.records import (
 )
 from pointmatch.io.formats.text_records import TextRecords, with_text_fields
 from pointmatch.io.source import Classified, Source
+from pointmatch.ranges import ranges
 
 _CLASS_FIELD = "scalar_Classification"  # a float of this name is what CloudCompare preselects
 _CONFIDENCE_FIELD = "scalar_Class_confidence"

@@ -11,6 +11,7 @@ from pointmatch.io.formats.lines import Lines, read_lines
 from pointmatch.io.formats.ply_header import Element, length_of
 from pointmatch.io.formats.records import chunk_rows, read_records
 from pointmatch.io.formats.text_records import typed
+from pointmatch.ranges import ranges
 
 _CELL = 256  # bytes that a cell takes as a Python object, with room to spare
 
@@ -37,11 +38,6 @@ def skip_element(file: BinaryIO, element: Element, text: bool) -> None:
             pass
     else:
         file.seek(element.count * element.dtype.itemsize, os.SEEK_CUR)
-
-
-def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """The numbers from each start, so many of each."""
-    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
 
 
 def _lines(file: BinaryIO, element: Element) -> Iterator[Lines]:
